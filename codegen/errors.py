@@ -1,0 +1,13 @@
+"""Errors that a user can mend. The command line prints them without a traceback and exits with status 2."""
+
+
+class CodegenError(Exception):
+    """Something is wrong with what the user passed, or with what is installed."""
+
+
+class SpecError(CodegenError, ValueError):
+    """A spec cannot be read, or asks for something that cannot work."""
+
+
+class InputError(CodegenError, ValueError):
+    """A kernel cannot take the given tensor, shape, axis or target."""

@@ -1,0 +1,3 @@
+layout: ARA
+algorithm: online
+dtypes: [fp16]

@@ -1,0 +1,4 @@
+layout: ARA
+algorithm: online
+dtypes:
+  - {input: fp16, output: fp32}

@@ -1,0 +1,4 @@
+algorithm: auto
+dtypes: [fp32, fp16, bf16]
+targets: [ascend950, ascend910b, triton]
+autograd: true
