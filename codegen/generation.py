@@ -1,0 +1,15 @@
+"""A spec in, the text of its files out."""
+
+from codegen.chips import CHIPS
+from codegen.spec import Spec
+from codegen.targets import ascend, triton
+
+
+def generate_target(spec: Spec, target: str) -> dict[str, str]:
+    """One target's files, by path relative to that target's folder."""
+    return triton.generate(spec) if target == "triton" else ascend.generate(spec, CHIPS[target])
+
+
+def generate(spec: Spec) -> dict[str, str]:
+    """Every file of a spec, as `{"<target>/<path>": text}`. Writes nothing."""
+    return {f"{target}/{path}": text for target in spec.targets for path, text in generate_target(spec, target).items()}
