@@ -1,24 +1,97 @@
-"""Reads a spec file."""
+"""Reads a spec file, and reports all of its mistakes at once."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-import yaml
+from pydantic import ValidationError
 
-from codegen.spec.model import AdjustSpec, SoftmaxSpec, Spec
+from codegen.errors import SpecError
+from codegen.spec import document, spellings
+from codegen.spec.document import Data, Document
+from codegen.spec.model import Adjust, AdjustPair, AdjustSpec, Chunk, Frozen, Pair, SoftmaxSpec, Spec
+from codegen.spec.problems import KeyPath, Problem, suggest
+from codegen.spec.rules import conflicts
+
+_EXAMPLES = {
+    "dtypes": "dtypes: [fp16]",
+    "chunk": "chunk: {r: 128}",
+    "adjust": "adjust: {from: lowest, to: 0}",
+    "from": "from: lowest",
+    "to": "to: 0",
+}
+# What a required key is taken to be while it is wrong, so that the other keys can still be checked against each other.
+_STAND_INS: dict[type[Spec], dict[str, Data]] = {
+    SoftmaxSpec: {"dtypes": "fp32"},
+    AdjustSpec: {"dtypes": "fp32", "adjust": {"from": "0", "to": "0"}},
+}
 
 
 def load_spec(path: str | PathLike[str]) -> Spec:
-    data = yaml.safe_load(Path(path).read_bytes()) | {"source": Path(path).name}
-    op, algorithm = data.get("op", "softmax"), data.get("algorithm", "auto")
-    standalone = op == "adjust_softmax_res"
-    keys = ("res", "max") if standalone else ("input", "output")
-    data["dtypes"] = [dict.fromkeys(keys, pair) if isinstance(pair, str) else pair for pair in data["dtypes"]]
-    if "adjust" in data:
-        given = data["adjust"]["from"]
-        given = given if isinstance(given, list) else [given]
-        data["adjust"]["from"] = [hex(v) if isinstance(v, int) and v > 0x7000 else v for v in given]
-    if standalone:
-        return AdjustSpec.model_validate({"name": op} | data)
-    name = f"{op}_auto" if algorithm == "auto" else f"{op}_{data.get('layout', 'ARA').lower()}_{algorithm}"
-    return SoftmaxSpec.model_validate({"name": name} | data)
+    """Raises `SpecError`, with a line for each mistake."""
+    try:
+        with open(path, "rb") as file:
+            parsed = document.read(file.read(document.MAX_BYTES + 1))
+    except OSError as error:
+        raise SpecError(f"{path}: cannot read the spec: {error.strerror}") from None
+    except document.Unreadable as error:
+        raise SpecError(error.problem.format(str(path))) from None
+    spec, problems = _validate(parsed)
+    if problems:
+        raise SpecError("\n".join(problem.format(str(path)) for problem in sorted(set(problems))))
+    return spec.model_copy(update={"name": spec.name or spec.default_name, "source": Path(path).name})
+
+
+def _validate(parsed: Document) -> tuple[Spec, list[Problem]]:
+    model = _model_for(parsed.data)
+    data, problems = dict(parsed.data), list(parsed.duplicates)
+    if "source" in data:  # a field of the model, but no key of a spec
+        problems.append(_unknown_key(parsed, model, ("source",)))
+        del data["source"]
+    wrong: set[str | int] = set()
+    try:
+        spec = model.model_validate(data)
+    except ValidationError as failure:
+        problems += [_explain(parsed, model, error) for error in failure.errors()]
+        wrong = {error["loc"][0] for error in failure.errors()}
+        spec = model.model_validate(_STAND_INS[model] | {key: data[key] for key in data.keys() - wrong})
+    problems += [parsed.problem(found.path, found.text) for found in conflicts(spec) if wrong.isdisjoint(found.rests_on)]
+    return spec, problems
+
+
+def _model_for(data: Mapping[str, Data]) -> type[Spec]:
+    with suppress(ValueError):  # validation reports it, beside the other mistakes
+        if spellings.op(data.get("op")) == "adjust_softmax_res":
+            return AdjustSpec
+    return SoftmaxSpec
+
+
+def _explain(parsed: Document, model: type[Spec], error: Mapping[str, Any]) -> Problem:
+    path: KeyPath = error["loc"]
+    # A single value was validated as a list of one, but the file has no such index.
+    if len(path) > 1 and path[1] == 0 and path[:2] not in parsed.values:
+        path = (path[0], *path[2:])
+    example = _EXAMPLES.get(str(path[-1]), f"{path[-1]}: fp32")
+    match error["type"]:
+        case "extra_forbidden":
+            return _unknown_key(parsed, model, path)
+        case "missing":
+            return parsed.problem(path, f"missing; add it, as in `{example}`")
+        case "value_error":
+            return parsed.problem(path, str(error["ctx"]["error"]))
+        case "model_type":
+            return parsed.problem(path, f"takes keys of its own, as in `{example}`")
+    return parsed.problem(path, error["msg"])
+
+
+def _unknown_key(parsed: Document, model: type[Spec], path: KeyPath) -> Problem:
+    nested: dict[object, type[Frozen]] = {"chunk": Chunk, "adjust": Adjust}
+    nested["dtypes"] = AdjustPair if model is AdjustSpec else Pair
+    fields = (nested[path[0]] if len(path) > 1 else model).model_fields
+    keys = [field.alias or name for name, field in fields.items() if name != "source"]
+    word = str(path[-1])
+    if ":" in word:
+        return parsed.problem(path, "unknown key; put a space after the colon", at_key=True)
+    return parsed.problem(path, f"unknown key; {suggest(word, {key: key for key in keys})}", at_key=True)

@@ -1,21 +1,41 @@
 """What a spec means. Nothing here knows how a target spells it."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from codegen.dtypes import DType
+from codegen.spec import spellings
+from codegen.spec.spellings import choice
 
-Target = Literal["ascend950", "ascend910b", "triton"]
+DEFAULT_CHUNK_R = 128
+
+TargetName = Literal["ascend950", "ascend910b", "triton"]
+Type = Annotated[DType, BeforeValidator(spellings.dtype)]
+Count = Annotated[int, Field(ge=1, le=spellings.MAX_CHUNK), BeforeValidator(spellings.count)]
+Targets = Annotated[
+    tuple[Annotated[TargetName, BeforeValidator(spellings.target)], ...],
+    BeforeValidator(spellings.listed, json_schema_input_type=list[TargetName] | TargetName),
+    AfterValidator(spellings.distinct),
+    Field(description="What to generate. ascend910b is Atlas A2 and A3."),
+]
+Name = Annotated[
+    str,
+    BeforeValidator(spellings.identifier),
+    Field(description="Names the kernel entries and the Triton module. The default is made from op and algorithm."),
+]
 
 
 class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class Pair(Frozen):
-    input: DType
-    output: DType
+    """An input type and its output type, which is the same or fp32."""
+
+    input: Type
+    output: Type
 
     @property
     def suffix(self) -> str:
@@ -23,65 +43,117 @@ class Pair(Frozen):
 
 
 class AdjustPair(Frozen):
-    res: DType
-    max: DType
+    """The types of the result and of its row maxima, each fp16 or fp32."""
+
+    res: Type
+    max: Type
 
     @property
     def suffix(self) -> str:
         return str(self.res) if self.res is self.max else f"{self.res}_{self.max}"
 
 
+def _pairs(pair: type[Frozen]) -> BeforeValidator:
+    """A lone type is short for a pair of that type."""
+    return BeforeValidator(
+        lambda value: value if isinstance(value, dict) else dict.fromkeys(pair.model_fields, spellings.dtype(value))
+    )
+
+
 class Chunk(Frozen):
-    r: int | None = None
-    a0: int | None = None
+    """How much of the tensor a kernel holds at once."""
+
+    r: Count | None = Field(None, description="Length of a chunk along R. Default: 128 for ARA, fitted to UB for AR.")
+    a0: Count | None = Field(None, description="Most columns in a tile. By default the tiling chooses.")
 
 
 class Adjust(Frozen):
-    from_: tuple[float | str, ...] = Field(alias="from")
-    to: float
+    """Replaces a whole slice of the result with `to` when the slice's maximum is `from`."""
+
+    from_: Annotated[
+        tuple[Annotated[float | str, BeforeValidator(spellings.maximum)], ...],
+        BeforeValidator(spellings.listed, json_schema_input_type=list[float | str] | float | str),
+    ] = Field(alias="from", description="One or more of: a number, -inf, lowest, or a hexadecimal bit pattern.")
+    to: Annotated[float | str, BeforeValidator(spellings.fill)] = Field(description="A number, -inf or lowest.")
 
     def bits(self, dtype: DType) -> tuple[int, ...]:
         """The distinct bit patterns of `from` in the given type."""
-        return tuple(
-            dict.fromkeys(
-                int(v, 16) if str(v).startswith("0x") else dtype.to_bits(dtype.lowest if v == "lowest" else float(v))
-                for v in self.from_
-            )
-        )
+        return tuple(dict.fromkeys(bits_of(value, dtype) for value in self.from_))
 
     def values(self, dtype: DType) -> tuple[float, ...]:
         """The distinct values of `from`, rounded to the given type."""
         return tuple(dict.fromkeys(map(dtype.from_bits, self.bits(dtype))))
 
+    def fill(self, dtype: DType) -> float:
+        """`to`, rounded to the given type."""
+        return dtype.from_bits(bits_of(self.to, dtype))
+
+
+def bits_of(value: float | str, dtype: DType) -> int:
+    if isinstance(value, float):
+        return dtype.to_bits(value)
+    return dtype.to_bits(dtype.lowest) if value == "lowest" else int(value, 16)
+
 
 class SoftmaxSpec(Frozen):
-    op: Literal["softmax", "log_softmax"] = "softmax"
-    layout: Literal["ARA", "AR"] = "ARA"
-    algorithm: Literal["online", "full_load", "recompute", "auto"] = "auto"
-    dtypes: tuple[Pair, ...]
-    chunk: Chunk = Chunk()
-    targets: tuple[Target, ...] = ("ascend950", "triton")
+    """A softmax or log_softmax kernel."""
+
+    op: Annotated[Literal["softmax", "log_softmax"], BeforeValidator(spellings.op)] = "softmax"
+    layout: Annotated[Literal["ARA", "AR"], BeforeValidator(choice("layout", "ARA", "AR"))] = Field(
+        "ARA", description="ARA is [A1, R, A0] and AR is [A, R]. Both are row-major and reduced along R."
+    )
+    algorithm: Annotated[
+        Literal["online", "full_load", "recompute", "auto"],
+        BeforeValidator(choice("algorithm", "online", "full_load", "recompute", "auto")),
+    ] = Field("auto", description="They read x twice, once and three times; auto picks a schedule for each shape.")
+    dtypes: Annotated[
+        tuple[Annotated[Pair, _pairs(Pair)], ...],
+        BeforeValidator(spellings.listed, json_schema_input_type=list[Pair | DType] | Pair | DType),
+        AfterValidator(spellings.distinct),
+    ] = Field(description="One kernel entry for each. A lone type means the same type in and out.")
+    chunk: Chunk = Chunk.model_construct()
+    targets: Targets = ("ascend950", "triton")
     adjust: Adjust | None = None
-    autograd: bool = False
-    name: str
-    source: str  # the spec's file name, without its folder
+    autograd: Annotated[bool, BeforeValidator(spellings.switch)] = Field(
+        False, description="Adds backward kernels to the Triton module."
+    )
+    name: Name = ""
+    source: SkipJsonSchema[str] = ""  # the spec's file name, without its folder; the loader sets it
+
+    @property
+    def default_name(self) -> str:
+        return f"{self.op}_auto" if self.algorithm == "auto" else f"{self.op}_{self.layout.lower()}_{self.algorithm}"
 
     @property
     def chunk_r(self) -> int | None:
         """The length of a chunk along R, or None where each target fits it to its own memory."""
         chunked_columns = self.layout == "ARA" and self.algorithm in ("online", "recompute")
-        return self.chunk.r or (128 if chunked_columns else None)
+        return self.chunk.r or (DEFAULT_CHUNK_R if chunked_columns else None)
 
 
 class AdjustSpec(Frozen):
-    op: Literal["adjust_softmax_res"]
-    dtypes: tuple[AdjustPair, ...]
+    """A standalone AdjustSoftMaxRes kernel, for results computed elsewhere."""
+
+    op: Annotated[Literal["adjust_softmax_res"], BeforeValidator(spellings.op)]
+    dtypes: Annotated[
+        tuple[Annotated[AdjustPair, _pairs(AdjustPair)], ...],
+        BeforeValidator(spellings.listed, json_schema_input_type=list[AdjustPair | DType] | AdjustPair | DType),
+        AfterValidator(spellings.distinct),
+    ] = Field(description="One kernel entry for each. A lone type is that of both res and max.")
     adjust: Adjust
-    max_layout: Literal["block", "row"] = "block"
-    res_layout: Literal["ND", "NZ"] = "ND"
-    targets: tuple[Target, ...] = ("ascend950", "triton")
-    name: str
-    source: str
+    max_layout: Annotated[Literal["block", "row"], BeforeValidator(choice("layout", "block", "row"))] = Field(
+        "block", description="block: a 32-byte block for each row, whose first element counts. row: one value a row."
+    )
+    res_layout: Annotated[Literal["ND", "NZ"], BeforeValidator(choice("layout", "ND", "NZ"))] = Field(
+        "ND", description="ND is row-major [m, k]. NZ is [k / 16, m, 16]."
+    )
+    targets: Targets = ("ascend950", "triton")
+    name: Name = ""
+    source: SkipJsonSchema[str] = ""
+
+    @property
+    def default_name(self) -> str:
+        return self.op
 
 
 Spec = SoftmaxSpec | AdjustSpec

@@ -1,0 +1,81 @@
+"""Combinations of values that cannot work, although each value is fine alone."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from codegen.chips import CHIPS
+from codegen.dtypes import DType
+from codegen.spec.model import Adjust, AdjustSpec, SoftmaxSpec, Spec, bits_of
+from codegen.spec.problems import KeyPath
+
+
+class Conflict(NamedTuple):
+    path: KeyPath
+    text: str
+    rests_on: tuple[str, ...] = ()  # other keys: while one of them is wrong itself, this may be a false alarm
+
+
+def conflicts(spec: Spec) -> Iterator[Conflict]:
+    if isinstance(spec, AdjustSpec):
+        yield from _standalone(spec)
+        return
+    for index, pair in enumerate(spec.dtypes):
+        if pair.output not in (pair.input, DType.FP32):
+            allowed = "fp32" if pair.input is DType.FP32 else f"{pair.input} or fp32"
+            yield Conflict(("dtypes", index, "output"), f"{pair.input} input cannot give {pair.output}; write {allowed}")
+    if spec.autograd and "triton" not in spec.targets:
+        text = "only the Triton module has a backward kernel; add triton to targets, or remove this key"
+        yield Conflict(("autograd",), text, ("targets",))
+    yield from _chunk(spec)
+    if spec.adjust:
+        yield from _maxima(spec.adjust, [pair.input for pair in spec.dtypes], fused=True)
+
+
+def _chunk(spec: SoftmaxSpec) -> Iterator[Conflict]:
+    if spec.algorithm == "auto":
+        if spec.chunk.r or spec.chunk.a0:
+            text = "algorithm: auto sizes its own chunks; remove this key, or write algorithm: online"
+            yield Conflict(("chunk",), text, ("algorithm",))
+        return
+    if spec.chunk.a0 and spec.layout == "AR":
+        yield Conflict(("chunk", "a0"), "layout: AR has no A0 axis; remove this key, or write layout: ARA")
+    if spec.chunk.r and spec.algorithm == "full_load":
+        yield Conflict(("chunk", "r"), "full_load holds all of R; remove this key, or write algorithm: online")
+    elif spec.chunk.r:
+        limits = [
+            (CHIPS[target].longest_chunk(pair.input, spec.layout == "AR"), target, pair.input)
+            for target in spec.targets
+            if target in CHIPS
+            for pair in spec.dtypes
+        ]
+        if limits and spec.chunk.r > min(limits)[0]:
+            longest, target, dtype = min(limits)
+            text = f"a chunk of {spec.chunk.r} does not fit the UB of {target} in {dtype}; the largest that fits is {longest}"
+            yield Conflict(("chunk", "r"), text, ("layout", "dtypes", "targets"))
+
+
+def _maxima(adjust: Adjust, dtypes: list[DType], fused: bool) -> Iterator[Conflict]:
+    for index, value in enumerate(adjust.from_):
+        for dtype in dtypes:
+            digits = 2 * dtype.size
+            if isinstance(value, str) and value != "lowest" and len(value) - 2 != digits:
+                text = (
+                    f"{value} has {len(value) - 2} hex digits, but a pattern of {dtype} has {digits}; write lowest, "
+                    f"which suits every type, or a pattern such as 0x{bits_of('lowest', dtype):X}"
+                )
+            elif fused and not dtype.from_bits(bits_of(value, dtype)) < math.inf:
+                text = f"{value} is +inf or NaN in {dtype}, and such a slice stays NaN; write a finite value or -inf"
+            else:
+                continue
+            yield Conflict(("adjust", "from", index), text, ("dtypes", "op"))
+            break
+
+
+def _standalone(spec: AdjustSpec) -> Iterator[Conflict]:
+    for index, pair in enumerate(spec.dtypes):
+        if DType.BF16 in (pair.res, pair.max):
+            yield Conflict(("dtypes", index), "adjust_softmax_res has no bf16 form; write fp16 or fp32")
+    if spec.res_layout == "NZ" and spec.max_layout == "row":
+        yield Conflict(("max_layout",), "an NZ result comes with block-wise maxima; write block, or res_layout: ND")
+    yield from _maxima(spec.adjust, [pair.max for pair in spec.dtypes], fused=False)
