@@ -1,0 +1,195 @@
+// TPipe, TQue and TBuf: the buffers of UB, and the events that queues set and wait for.
+#pragma once
+
+#include "system.h"
+#include "tensor.h"
+
+namespace model {
+
+class Queue {
+public:
+    Queue(bool inbound, int depth) : producer(inbound ? PIPE_MTE2 : PIPE_V), consumer(inbound ? PIPE_V : PIPE_MTE3), depth(depth) {}
+
+    Buffer& Allocate(Where at)
+    {
+        for (size_t tried = 0; tried < buffers.size(); ++tried) {
+            Buffer& buffer = *buffers[next++ % buffers.size()];
+            if (buffer.state == Buffer::FREE) {
+                core->pipes.Wait(producer, buffer.flag);
+                buffer.state = Buffer::HELD;
+                buffer.allocated = at;
+                buffer.Forget(at);
+                return buffer;
+            }
+        }
+        Fault(at, "queue-exhausted", "none of this queue's %zu buffers is free", buffers.size());
+    }
+
+    void Push(Buffer& buffer, Where at)
+    {
+        CheckHeld(buffer, at);
+        if (int(waiting.size()) == depth) {
+            Fault(at, "queue-depth", "this queue of depth %d is full", depth);
+        }
+        buffer.flag = core->pipes.Signal(producer);
+        buffer.state = Buffer::QUEUED;
+        waiting.push_back(&buffer);
+    }
+
+    Buffer& Pop(Where at)
+    {
+        if (waiting.empty()) {
+            Fault(at, "queue-empty", "DeQue finds nothing in this queue");
+        }
+        Buffer& buffer = *waiting.front();
+        waiting.erase(waiting.begin());
+        core->pipes.Wait(consumer, buffer.flag);
+        buffer.state = Buffer::HELD;
+        return buffer;
+    }
+
+    void Free(Buffer& buffer, Where at)
+    {
+        CheckHeld(buffer, at);
+        buffer.flag = core->pipes.Signal(consumer);
+        buffer.state = Buffer::FREE;
+        ++buffer.generation;
+    }
+
+    std::vector<Buffer*> buffers;
+
+private:
+    void CheckHeld(const Buffer& buffer, Where at) const
+    {
+        if (std::find(buffers.begin(), buffers.end(), &buffer) == buffers.end()) {
+            Fault(at, "queue-order", "this tensor is not from this queue");
+        }
+        buffer.CheckUsable(at);
+    }
+
+    const pipe_t producer, consumer;
+    const int depth;
+    size_t next = 0;
+    std::vector<Buffer*> waiting;
+};
+
+}  // namespace model
+
+namespace AscendC {
+
+template <TPosition POSITION, int32_t DEPTH>
+class TQue {
+    static_assert(POSITION != TPosition::VECCALC && DEPTH > 0, "only VECIN and VECOUT queues with a depth are modelled");
+
+public:
+    template <typename T>
+    LocalTensor<T> AllocTensor(MODEL_AT)
+    {
+        return View<T>(queue.Allocate(at));
+    }
+
+    template <typename T>
+    bool EnQue(const LocalTensor<T>& tensor, MODEL_AT)
+    {
+        queue.Push(tensor.Locate(1, at).buffer, at);
+        return true;
+    }
+
+    template <typename T>
+    LocalTensor<T> DeQue(MODEL_AT)
+    {
+        return View<T>(queue.Pop(at));
+    }
+
+    template <typename T>
+    void FreeTensor(LocalTensor<T>& tensor, MODEL_AT)
+    {
+        queue.Free(tensor.Locate(1, at).buffer, at);
+    }
+
+private:
+    friend class TPipe;
+
+    template <typename T>
+    static LocalTensor<T> View(model::Buffer& buffer)
+    {
+        return {&buffer, 0, buffer.generation, POSITION};
+    }
+
+    model::Queue queue{POSITION == TPosition::VECIN, DEPTH};
+};
+
+template <TPosition POSITION>
+class TBuf {
+public:
+    template <typename T>
+    LocalTensor<T> Get(MODEL_AT)
+    {
+        if (buffer == nullptr) {
+            model::Fault(at, "ub-bounds", "InitBuffer was not called for this TBuf");
+        }
+        return {buffer, 0, 0, POSITION};
+    }
+
+private:
+    friend class TPipe;
+    model::Buffer* buffer = nullptr;
+};
+
+class TPipe {
+public:
+    explicit TPipe(MODEL_AT)
+    {
+        if (model::core->pipe != nullptr) {
+            model::Fault(at, "two-pipes", "a kernel has one live TPipe at a time");
+        }
+        model::core->pipe = this;
+        InitSocState();
+    }
+    TPipe(const TPipe&) = delete;
+    ~TPipe() { model::core->pipe = nullptr; }
+
+    template <TPosition POSITION, int32_t DEPTH>
+    bool InitBuffer(TQue<POSITION, DEPTH>& que, uint8_t count, uint32_t bytes, MODEL_AT)
+    {
+        model::CheckRange(at, "the number of buffers", count, 1, 64);
+        if ((queueBuffers[int(POSITION)] += count) > 8) {
+            model::Fault(at, "too-many-buffers", "the queues of one position share 8 events, so at most 8 buffers");
+        }
+        for (int i = 0; i < count; ++i) {
+            que.queue.buffers.emplace_back(Allocate(bytes, at))->state = model::Buffer::FREE;
+        }
+        return true;
+    }
+
+    template <TPosition POSITION>
+    bool InitBuffer(TBuf<POSITION>& buf, uint32_t bytes, MODEL_AT)
+    {
+        buf.buffer = Allocate(bytes, at);
+        return true;
+    }
+
+    // An id that is free now. It is not reserved.
+    TEventID FetchEventID(HardEvent event, MODEL_AT)
+    {
+        for (TEventID id = 0; id < 8; ++id) {
+            if (!model::core->flags[int(event)][id]) {
+                return id;
+            }
+        }
+        model::Fault(at, "event-pairing", "all 8 ids of this event are in use");
+    }
+
+private:
+    static model::Buffer* Allocate(uint32_t bytes, model::Where at)
+    {
+        model::CheckRange(at, "the size of a buffer", bytes, 1, UINT32_MAX);
+        return &model::core->Allocate(model::core->counts.ubBytes, bytes, at);
+    }
+
+    int queueBuffers[2] = {};
+};
+
+inline TPipe* GetTPipePtr() { return static_cast<TPipe*>(model::core->pipe); }
+
+}  // namespace AscendC

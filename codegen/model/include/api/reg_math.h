@@ -1,0 +1,250 @@
+// dav-3510: arithmetic on registers. Exp, ExpSub, Ln and Div count 4 cycles, the rest 1.
+#pragma once
+
+#include "reg_types.h"
+
+namespace model {
+
+using AscendC::Reg::MaskMergeMode;
+
+template <typename T>
+constexpr bool HAS_ARITHMETIC = ONE_OF<T, float, half, bfloat16_t, int16_t, uint16_t, int32_t, uint32_t>;
+
+// dst = operation(a, b) in each enabled lane. The others become zero, or with MERGING stay as they are.
+template <typename T, MaskMergeMode MODE, typename Operation>
+[[gnu::noinline]] void Lanewise(Register& dst, const Register& a, const Register& b, const Register& mask, int cycles, Where at, Operation operation)
+{
+    static_assert(HAS_ARITHMETIC<T> && MODE != MaskMergeMode::UNKNOWN, "unsupported element type or mask mode");
+    RequireVectorFunction(at);
+    core->counts.vectorCycles += cycles + (MODE == MaskMergeMode::MERGING);
+    const bool saturate = std::is_same_v<T, half> && core->Saturates();
+    for (int lane = 0; lane < int(VECTOR / sizeof(T)); ++lane) {
+        const Poison ofMask = mask.poison[lane * sizeof(T)];
+        if (mask.data[lane * sizeof(T)]) {
+            const T value = Convert<T>(operation(Wide<T>(a.Get<T>(lane)), Wide<T>(b.Get<T>(lane))), saturate);
+            dst.Set(lane, value, std::max({a.PoisonOf<T>(lane), b.PoisonOf<T>(lane), ofMask}));
+        } else if (MODE == MaskMergeMode::ZEROING || ofMask != 0) {
+            dst.Set(lane, T(0), ofMask);
+        }
+    }
+    dst.sources = a.sources | b.sources | mask.sources | (MODE == MaskMergeMode::MERGING ? dst.sources : 0);
+}
+
+template <typename T>
+Register Splat(T value, Poison poison = 0)
+{
+    Register result;
+    for (int lane = 0; lane < int(VECTOR / sizeof(T)); ++lane) {
+        result.Set(lane, value, poison);
+    }
+    return result;
+}
+
+// Copies bits, so that a NaN keeps its pattern.
+template <typename T>
+[[gnu::noinline]] void Choose(Register& dst, const Register& ifSet, const Register& ifClear, const Register& mask, Where at)
+{
+    RequireVectorFunction(at);
+    ++core->counts.vectorCycles;
+    for (int lane = 0; lane < int(VECTOR / sizeof(T)); ++lane) {
+        const Register& chosen = mask.data[lane * sizeof(T)] ? ifSet : ifClear;
+        dst.Set(lane, chosen.Get<T>(lane), std::max(chosen.PoisonOf<T>(lane), mask.poison[lane * sizeof(T)]));
+    }
+    dst.sources = ifSet.sources | ifClear.sources | mask.sources;
+}
+
+template <typename T>
+[[gnu::noinline]] void CompareLanes(Register& dst, CMPMODE mode, const Register& a, const Register& b, const Register mask, Where at)
+{
+    RequireVectorFunction(at);
+    ++core->counts.vectorCycles;
+    dst.Fill(0);
+    for (int lane = 0, bit = 0; bit < VECTOR; ++lane, bit += sizeof(T)) {
+        dst.data[bit] = mask.data[bit] && Holds<Wide<T>>(mode, a.Get<T>(lane), b.Get<T>(lane));
+        dst.poison[bit] = mask.data[bit] ? std::max({a.PoisonOf<T>(lane), b.PoisonOf<T>(lane), mask.poison[bit]}) : mask.poison[bit];
+    }
+    dst.sources = a.sources | b.sources | mask.sources;
+}
+
+}  // namespace model
+
+namespace AscendC::Reg {
+
+#define MODEL_BINARY(Name, CYCLES, SUPPORTED, EXPRESSION)                                                       \
+    template <typename T = DefaultType, MaskMergeMode MODE = MaskMergeMode::ZEROING, typename U>                \
+    void Name(U& dst, U& src0, U& src1, MaskReg& mask, MODEL_AT)                                                \
+    {                                                                                                           \
+        using E = model::ElementOf<T, U>;                                                                       \
+        static_assert(SUPPORTED, #Name " does not support this element type or mask mode");                     \
+        model::Lanewise<E, MODE>(dst, src0, src1, mask, CYCLES, at, [](auto a, auto b) { return EXPRESSION; }); \
+    }
+#define MODEL_ZEROING (MODE == MaskMergeMode::ZEROING)
+#define MODEL_IS(...) (model::ONE_OF<E, __VA_ARGS__>)
+
+MODEL_BINARY(Add, 1, true, a + b)
+MODEL_BINARY(Max, 1, true, model::Larger(a, b))
+MODEL_BINARY(Min, 1, true, model::Smaller(a, b))
+MODEL_BINARY(Sub, 1, MODEL_ZEROING, a - b)
+MODEL_BINARY(Mul, 1, MODEL_ZEROING, a * b)
+MODEL_BINARY(Div, 4, MODEL_ZEROING && !MODEL_IS(bfloat16_t),
+             std::is_integral_v<E> && b == 0 ? -1 : model::FlushSubnormal<E>(model::FlushSubnormal<E>(a) / model::FlushSubnormal<E>(b)))
+
+#define MODEL_UNARY(Name, CYCLES, SUPPORTED, EXPRESSION)                                                    \
+    template <typename T = DefaultType, MaskMergeMode MODE = MaskMergeMode::ZEROING, typename U>            \
+    void Name(U& dst, U& src, MaskReg& mask, MODEL_AT)                                                      \
+    {                                                                                                       \
+        using E = model::ElementOf<T, U>;                                                                   \
+        static_assert(MODEL_ZEROING && SUPPORTED, #Name " does not support this element type or mask mode"); \
+        model::Lanewise<E, MODE>(dst, src, src, mask, CYCLES, at, [](auto a, auto) { return EXPRESSION; }); \
+    }
+
+MODEL_UNARY(Exp, 4, MODEL_IS(float, half), model::FlushSubnormal<E>(std::exp(a)))
+MODEL_UNARY(Ln, 4, MODEL_IS(float, half), std::log(model::FlushSubnormal<E>(a)))
+
+#define MODEL_WITH_SCALAR(Name, Binary, SUPPORTED)                                  \
+    template <typename T = DefaultType, typename S, typename U>                     \
+    void Name(U& dst, U& src, S scalar, MaskReg& mask, MODEL_AT)                    \
+    {                                                                               \
+        using E = model::ElementOf<T, U>;                                           \
+        static_assert(SUPPORTED, #Name " does not support this element type");      \
+        U operand;                                                                  \
+        operand = model::Splat(E(scalar));                                          \
+        Binary(dst, src, operand, mask, at);                                        \
+    }
+
+MODEL_WITH_SCALAR(Adds, Add, true)
+MODEL_WITH_SCALAR(Muls, Mul, !MODEL_IS(bfloat16_t))
+MODEL_WITH_SCALAR(Maxs, Max, true)
+
+template <typename T = DefaultType, typename U>
+void ExpSub(U& dst, U& src0, U& src1, MaskReg& mask, MODEL_AT)
+{
+    static_assert(std::is_same_v<model::ElementOf<T, U>, float>, "ExpSub is modelled for float only");
+    const bool byTable = model::platform.otherReading;
+    model::Lanewise<float, MaskMergeMode::ZEROING>(dst, src0, src1, mask, 4, at, [byTable](float a, float b) {
+        const bool listedAsZero = byTable && std::isinf(a) && (a < 0 ? b == b : std::isfinite(b));
+        return listedAsZero ? 0.0f : model::FlushSubnormal<float>(std::exp(a - b));
+    });
+}
+
+template <typename T = DefaultType, typename U>
+void Select(U& dst, U& ifSet, U& ifClear, MaskReg& mask, MODEL_AT)
+{
+    model::Choose<model::ElementOf<T, U>>(dst, ifSet, ifClear, mask, at);
+}
+
+template <typename T = DefaultType, MaskMergeMode MODE = MaskMergeMode::ZEROING, typename S, typename U>
+void Duplicate(U& dst, S scalar, MaskReg& mask, MODEL_AT)
+{
+    using E = model::ElementOf<T, U>;
+    model::Register value;
+    if constexpr (std::is_same_v<S, U>) {  // lane 0 of a register
+        value = model::Splat(scalar.template Get<E>(0), scalar.template PoisonOf<E>(0));
+        value.sources = scalar.sources;
+    } else {
+        value = model::Splat(E(scalar));
+    }
+    model::Choose<E>(dst, value, MODE == MaskMergeMode::MERGING ? model::Register(dst) : model::Splat(E(0)), mask, at);
+}
+
+template <typename T = DefaultType, typename S, typename U>
+void Duplicate(U& dst, S scalar, MODEL_AT)
+{
+    MaskReg all = CreateMask<uint8_t>();
+    Duplicate<T>(dst, model::ElementOf<T, U>(scalar), all, at);
+}
+
+template <typename T = DefaultType, typename S, typename U>
+void Arange(U& dst, S first, MODEL_AT)
+{
+    using E = model::ElementOf<T, U>;
+    static_assert(MODEL_IS(int16_t, int32_t, half, float), "Arange does not support this element type");
+    Duplicate(dst, first, at);
+    for (int lane = 0; lane < U::LANES; ++lane) {
+        dst.Set(lane, E(E(first) + lane), 0);
+    }
+}
+
+template <typename T = DefaultType, CMPMODE MODE = CMPMODE::EQ, typename U>
+void Compare(MaskReg& dst, U& src0, U& src1, MaskReg& mask, MODEL_AT)
+{
+    model::CompareLanes<model::ElementOf<T, U>>(dst, MODE, src0, src1, mask, at);
+}
+
+template <typename T = DefaultType, CMPMODE MODE = CMPMODE::EQ, typename U, typename S>
+void Compares(MaskReg& dst, U& src, S scalar, MaskReg& mask, MODEL_AT)
+{
+    using E = model::ElementOf<T, U>;
+    model::CompareLanes<E>(dst, MODE, src, model::Splat(E(scalar)), mask, at);
+}
+
+using AscendC::ReduceType;
+
+// The result is in lane 0. MAX and MIN put the bits of its index in lane 1.
+template <ReduceType TYPE = ReduceType::SUM, typename T = DefaultType, typename U>
+[[gnu::noinline]] void Reduce(U& dst, U src, MaskReg mask, MODEL_AT)
+{
+    using E = model::ElementOf<T, U>;
+    static_assert(MODEL_IS(float, half, int32_t, uint32_t), "Reduce does not support this element type");
+    model::RequireVectorFunction(at);
+    ++model::core->counts.vectorCycles;
+    model::Wide<E> lanes[U::LANES];
+    model::Poison poison = model::Worst(mask.poison, model::VECTOR);
+    for (int lane = 0; lane < U::LANES; ++lane) {
+        const bool on = mask.data[lane * sizeof(E)];
+        lanes[lane] = on ? model::Wide<E>(src.template Get<E>(lane)) : model::Neutral<E>(TYPE, model::platform.otherReading);
+        poison = on ? std::max(poison, src.template PoisonOf<E>(lane)) : poison;
+    }
+    const E result = model::ReduceLanes<E>(TYPE, lanes, U::LANES, model::core->Saturates());
+    dst.Fill(0);
+    dst.Set(0, result, poison);
+    dst.sources = src.sources | mask.sources;
+    for (int lane = U::LANES - 1; TYPE != ReduceType::SUM && lane >= 0; --lane) {
+        if (mask.data[lane * sizeof(E)] && src.template Get<E>(lane) == result) {
+            dst.Set(1, model::Unsigned<sizeof(E)>(lane), poison);
+        }
+    }
+}
+
+enum class RegLayout { UNKNOWN = -1, ZERO, ONE };
+enum class SatMode { UNKNOWN = -1, NO_SAT, SAT };
+
+struct CastTrait {
+    RegLayout layoutMode = RegLayout::UNKNOWN;
+    SatMode satMode = SatMode::UNKNOWN;
+    MaskMergeMode mrgMode = MaskMergeMode::UNKNOWN;
+    RoundMode roundMode = RoundMode::UNKNOWN;
+};
+
+// Between float and a 16-bit float, which lies in the even (ZERO) or odd (ONE) lanes.
+template <typename To, typename From, const CastTrait& TRAIT>
+[[gnu::noinline]] void Cast(RegTensor<To>& dst, RegTensor<From>& src, MaskReg& mask, MODEL_AT)
+{
+    constexpr bool NARROWS = std::is_same_v<From, float> && model::IS_FLOAT16<To>;
+    constexpr RoundMode ROUND = TRAIT.roundMode;
+    static_assert(NARROWS || (model::IS_FLOAT16<From> && std::is_same_v<To, float>), "this pair of Cast types is not modelled");
+    static_assert(TRAIT.layoutMode != RegLayout::UNKNOWN && TRAIT.mrgMode == MaskMergeMode::ZEROING, "this Cast trait needs a layout, and ZEROING");
+    static_assert(!NARROWS || (TRAIT.satMode != SatMode::UNKNOWN && ROUND != RoundMode::UNKNOWN && ROUND != RoundMode::CAST_NONE),
+                  "a narrowing Cast trait needs a saturation mode and a rounding mode");
+    static_assert(ROUND != RoundMode::CAST_ODD || std::is_same_v<To, half>, "a Cast trait takes CAST_ODD only from float to half");
+    model::RequireVectorFunction(at);
+    ++model::core->counts.vectorCycles;
+    const bool saturate = (model::core->control >> 60 & 1) ? model::core->Saturates() : TRAIT.satMode == SatMode::SAT;
+    model::Register result;
+    result.Fill(0);
+    for (int wide = 0; wide < RegTensor<float>::LANES; ++wide) {
+        const int narrow = 2 * wide + int(TRAIT.layoutMode), from = NARROWS ? wide : narrow, bit = from * sizeof(From);
+        const To value = mask.data[bit] ? model::Convert<To>(src.template Get<From>(from), saturate, ROUND) : To(0);
+        result.Set(NARROWS ? narrow : wide, value, mask.data[bit] ? std::max(src.template PoisonOf<From>(from), mask.poison[bit]) : mask.poison[bit]);
+    }
+    result.sources = src.sources | mask.sources;
+    dst = result;
+}
+
+#undef MODEL_BINARY
+#undef MODEL_UNARY
+#undef MODEL_WITH_SCALAR
+#undef MODEL_ZEROING
+#undef MODEL_IS
+
+}  // namespace AscendC::Reg

@@ -1,0 +1,148 @@
+// dav-3510: vector functions, their registers and their masks.
+#pragma once
+
+#include "../machine/core.h"
+#include "../machine/numbers.h"
+
+namespace model {
+
+inline void RequireVectorFunction(Where at)
+{
+    if (!core->inVectorFunction) {
+        Fault(at, "outside-vf", "Reg calls belong in a __simd_vf__ function that asc_vf_call starts");
+    }
+}
+
+template <size_t SIZE>
+using Unsigned = std::conditional_t<SIZE == 1, uint8_t, std::conditional_t<SIZE == 2, uint16_t, uint32_t>>;
+
+struct Register {
+    void Fill(Poison with)
+    {
+        std::memset(data, 0, VECTOR);
+        std::memset(poison, with, VECTOR);
+    }
+
+    template <typename T>
+    T Get(int lane) const
+    {
+        return Read<T>(data + lane * sizeof(T));
+    }
+
+    template <typename T>
+    Poison PoisonOf(int lane) const
+    {
+        const auto bytes = Read<Unsigned<sizeof(T)>>(poison + lane * sizeof(T));
+        return bytes == 0 ? 0 : Worst(poison + lane * sizeof(T), sizeof(T));
+    }
+
+    template <typename T>
+    void Set(int lane, T value, Poison with)
+    {
+        Write(data + lane * sizeof(T), value);
+        Write(poison + lane * sizeof(T), Unsigned<sizeof(T)>(with * 0x01010101u));
+    }
+
+    uint8_t data[VECTOR];  // in a mask, each byte is one of its 256 bits
+    Poison poison[VECTOR];
+    uint64_t sources = 0;  // the loads that this value depends on: bit n stands for those numbered n modulo 64
+};
+
+struct NamedRegister : Register {
+    explicit NamedRegister(Where at) { Fill(poisons.From("uninitialised", "a register that nothing wrote", at)); }
+    void operator=(const Register& value) { Register::operator=(value); }
+    uint32_t name = ++core->registers;
+};
+
+}  // namespace model
+
+template <auto FUNCTION, typename... Arguments>
+void asc_vf_call(Arguments... arguments)
+{
+    static_assert(((std::is_pointer_v<Arguments> || std::is_arithmetic_v<Arguments> || model::IS_FLOAT16<Arguments>) && ...),
+                  "a vector function takes UB pointers and plain scalars only");
+    model::Core& core = *model::core;
+    if (core.inVectorFunction) {
+        model::Fault(model::NOWHERE, "outside-vf", "a vector function cannot start another");
+    }
+    core.pipes.Issue(PIPE_V);
+    core.storeThenLoad = core.storeThenStore = core.loadThenStore = core.accesses;
+    core.inVectorFunction = true;
+    FUNCTION(arguments...);
+    core.inVectorFunction = false;
+}
+
+namespace AscendC {
+
+constexpr uint32_t GetVecLen() { return model::VECTOR; }
+
+namespace Reg {
+
+struct DefaultType {};
+enum class MaskMergeMode { UNKNOWN, MERGING, ZEROING };
+enum class MaskPattern { ALL, VL1, VL2, VL3, VL4, VL8, VL16, VL32, VL64, VL128, ALLF = 15 };
+
+template <typename T>
+struct RegTensor : model::NamedRegister {
+    static_assert(sizeof(T) <= 4, "64-bit elements are not modelled");
+    using Element = T;
+    static constexpr int LANES = model::VECTOR / sizeof(T);
+    RegTensor(MODEL_AT) : NamedRegister(at) {}
+    using NamedRegister::operator=;
+};
+
+// One bit for each byte of a vector: lane i of an s-byte type reads bit i * s.
+struct MaskReg : model::Register {
+    MaskReg(MODEL_AT) { Fill(model::poisons.From("uninitialised", "a mask that nothing wrote", at)); }
+    MaskReg(uint32_t lanes, int size)
+    {
+        Fill(0);
+        for (uint32_t lane = 0; lane < lanes && lane * size < model::VECTOR; ++lane) {
+            data[lane * size] = 1;
+        }
+    }
+};
+
+template <typename T, MaskPattern PATTERN = MaskPattern::ALL>
+MaskReg CreateMask()
+{
+    constexpr uint32_t LANES[16] = {256, 1, 2, 3, 4, 8, 16, 32, 64, 128};
+    return {LANES[int(PATTERN)], sizeof(T)};
+}
+
+template <typename T>
+MaskReg UpdateMask(uint32_t& remaining)
+{
+    const uint32_t lanes = remaining < RegTensor<T>::LANES ? remaining : RegTensor<T>::LANES;
+    remaining -= lanes;
+    return {lanes, sizeof(T)};
+}
+
+}  // namespace Reg
+}  // namespace AscendC
+
+namespace model {
+
+// The element type of register U, which an explicit template argument T must agree with.
+template <typename T, typename U>
+using ElementOf = std::enable_if_t<ONE_OF<T, AscendC::Reg::DefaultType, typename U::Element>, typename U::Element>;
+
+inline void CombineMasks(Register& dst, const Register& a, const Register& b, const Register& mask, int truthTable)
+{
+    for (int bit = 0; bit < VECTOR; ++bit) {
+        const bool on = mask.data[bit];
+        dst.poison[bit] = std::max(mask.poison[bit], on ? std::max(a.poison[bit], b.poison[bit]) : Poison(0));
+        dst.data[bit] = on && (truthTable >> (2 * a.data[bit] + b.data[bit]) & 1);
+    }
+    dst.sources = a.sources | b.sources | mask.sources;
+}
+
+}  // namespace model
+
+namespace AscendC::Reg {
+
+inline void Not(MaskReg& dst, MaskReg& src, MaskReg& mask) { model::CombineMasks(dst, src, src, mask, 0b0001); }
+inline void And(MaskReg& dst, MaskReg& a, MaskReg& b, MaskReg& mask) { model::CombineMasks(dst, a, b, mask, 0b1000); }
+inline void Or(MaskReg& dst, MaskReg& a, MaskReg& b, MaskReg& mask) { model::CombineMasks(dst, a, b, mask, 0b1110); }
+
+}  // namespace AscendC::Reg

@@ -1,0 +1,80 @@
+// Core indices, the control register, and synchronisation between pipes and between cores.
+#pragma once
+
+#include "../machine/launch.h"
+#include "../machine/numbers.h"
+
+enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
+
+namespace AscendC {
+
+template <typename T, typename U>
+using IsSameType = std::is_same<T, U>;
+template <bool CONDITION, typename T, typename U>
+using Conditional = std::conditional<CONDITION, T, U>;
+
+inline int64_t GetBlockIdx() { return model::core->index; }
+inline int64_t GetBlockNum() { return model::core->launched; }
+inline void InitSocState() { model::core->control = (model::core->control & 1ull << 48) | 1ull << 60; }
+
+template <int8_t START, int8_t END>
+int64_t GetCtrlSpr()
+{
+    static_assert(START == END && (START == 48 || (START == 60 && model::IS_950)), "only the saturation bits are modelled");
+    return model::core->control >> START & 1;
+}
+
+template <int8_t START, int8_t END>
+void SetCtrlSpr(int64_t value, MODEL_AT)
+{
+    model::CheckRange(at, "a bit of CTRL", value, 0, 1);
+    model::core->control ^= uint64_t(GetCtrlSpr<START, END>() ^ value) << START;
+}
+
+// Each is named <the pipe that sets it>_<the pipe that waits>.
+enum class HardEvent {
+    S_V = PIPE_S * model::PIPES + PIPE_V, S_MTE2, S_MTE3,
+    V_S = PIPE_V * model::PIPES + PIPE_S, V_V, V_MTE2, V_MTE3,
+    MTE2_S = PIPE_MTE2 * model::PIPES + PIPE_S, MTE2_V, MTE2_MTE3 = MTE2_V + 2,
+    MTE3_S = PIPE_MTE3 * model::PIPES + PIPE_S, MTE3_V, MTE3_MTE2,
+};
+using TEventID = int8_t;
+
+template <HardEvent EVENT>
+void SetFlag(int32_t id, MODEL_AT)
+{
+    model::CheckRange(at, "the event id", id, 0, 7);
+    auto& flag = model::core->flags[int(EVENT)][id];
+    if (flag) {
+        model::Fault(at, "event-pairing", "event %d is set twice with no WaitFlag between, which can hang", id);
+    }
+    flag = model::core->pipes.Signal(pipe_t(int(EVENT) / model::PIPES));
+}
+
+template <HardEvent EVENT>
+void WaitFlag(int32_t id, MODEL_AT)
+{
+    model::CheckRange(at, "the event id", id, 0, 7);
+    auto& flag = model::core->flags[int(EVENT)][id];
+    if (!flag) {
+        model::Fault(at, "hang", "no SetFlag matches this wait for event %d", id);
+    }
+    model::core->pipes.Wait(pipe_t(int(EVENT) % model::PIPES), *flag);
+    flag.reset();
+}
+
+template <pipe_t PIPE>
+void PipeBarrier()
+{
+    static_assert(PIPE != PIPE_S, "the scalar pipe takes no barrier");
+    model::core->pipes.Barrier(PIPE);
+}
+
+template <bool IS_AIV_ONLY = true>
+void SyncAll(MODEL_AT)
+{
+    static_assert(IS_AIV_ONLY, "cube cores are not modelled");
+    model::Launch::SyncAll(at);
+}
+
+}  // namespace AscendC

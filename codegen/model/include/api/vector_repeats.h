@@ -1,0 +1,181 @@
+// dav-2201: how a vector instruction walks its operands, one repeat of up to 8 blocks at a time.
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include "tensor.h"
+
+namespace model {
+
+// Which lanes of which repeats an instruction works on.
+struct Repeats {
+    // The first `count` elements.
+    static Repeats Counted(int64_t count, int lanes, Where at)
+    {
+        CheckRange(at, "the element count", count, 0, CHIP_UB_SIZE);
+        return {(count + lanes - 1) / lanes, lanes, {~0ull, ~0ull}, count};
+    }
+
+    // The first `mask` lanes of each repeat.
+    static Repeats Masked(uint64_t mask, int64_t repeats, int lanes, Where at)
+    {
+        CheckRange(at, "the mask", mask, 1, lanes);
+        const uint64_t bits[2] = {mask >= 64 ? ~0ull : (1ull << mask) - 1, mask <= 64 ? 0 : ~0ull >> (128 - mask)};
+        return Masked(bits, repeats, lanes, at);
+    }
+
+    static Repeats Masked(const uint64_t* bits, int64_t repeats, int lanes, Where at)
+    {
+        CheckRange(at, "repeatTime", repeats, 0, 255);
+        if ((bits[0] | bits[1]) == 0 || (lanes == 64 && bits[1] != 0)) {
+            Fault(at, "field-range", "a bit mask needs at least one lane, and none past the %d of this type", lanes);
+        }
+        return {repeats, lanes, {bits[0], bits[1]}, repeats * lanes};
+    }
+
+    bool On(int64_t repeat, int lane) const { return (bits[lane / 64] >> lane % 64 & 1) && repeat * lanes + lane < count; }
+
+    int64_t repeats;
+    int lanes;
+    uint64_t bits[2];
+    int64_t count;
+};
+
+// One repeat of one operand.
+struct Lanes {
+    template <typename T>
+    T Get(int lane) const
+    {
+        return Read<T>(data + lane * sizeof(T));
+    }
+
+    uint8_t data[VECTOR];
+    Poison poison[VECTOR / 2] = {};
+};
+
+struct Operand {
+    // Strides count blocks from start to start. A negative repeat stride stands for "contiguous".
+    template <typename T>
+    Operand(const AscendC::LocalTensor<T>& tensor, Where at, int blockStride = 1, int repeatStride = -1)
+        : place(tensor.Locate(BLOCK, at)), size(sizeof(T)), blockStride(blockStride), repeatStride(repeatStride), at(at)
+    {
+        static_assert(sizeof(T) == 2 || sizeof(T) == 4, "only 16-bit and 32-bit elements are modelled");
+    }
+
+    Place Block(const Repeats& walk, int64_t repeat, int block) const
+    {
+        const int64_t stride = repeatStride >= 0 ? repeatStride : walk.lanes * size / BLOCK;
+        return {place.buffer, place.offset + (repeat * stride + block * blockStride) * BLOCK};
+    }
+
+    // `accumulates`: this source may read what an earlier repeat of the same instruction wrote.
+    void Move(const Repeats& walk, int64_t repeat, Lanes& lanes, bool writes, bool accumulates = false) const
+    {
+        const int perBlock = BLOCK / size;
+        for (int first = 0; first < walk.lanes; first += perBlock) {
+            const Place block = Block(walk, repeat, first / perBlock);
+            bool touched = false;
+            for (int lane = first, byte = 0; lane < first + perBlock; ++lane, byte += size) {
+                if (!walk.On(repeat, lane)) {
+                    continue;
+                }
+                if (!std::exchange(touched, true)) {
+                    core->Touch(block, BLOCK, PIPE_V, writes, at);
+                    CheckFreshness(block, writes || accumulates);
+                }
+                if (writes) {
+                    CopyElement(block.Data() + byte, lanes.data + lane * size);
+                    const uint32_t poison = lanes.poison[lane] * 0x01010101u;
+                    CopyElement(block.Poisons() + byte, &poison);
+                } else {
+                    CopyElement(lanes.data + lane * size, block.Data() + byte);
+                    lanes.poison[lane] = std::max(block.Poisons()[byte], block.Poisons()[byte + size - 1]);
+                }
+            }
+        }
+    }
+
+    void CheckFreshness(Place block, bool allowed) const
+    {
+        const BlockHistory& past = block.buffer.history[block.offset / BLOCK];
+        if (!allowed && past.writer == PIPE_V && past.lastWrite == core->pipes.Now(PIPE_V)) {
+            Fault(at, "overlap", "a repeat reads what an earlier repeat of the same instruction wrote");
+        }
+    }
+
+    // Within a repeat, a source and the destination overlap fully or not at all.
+    void CheckOverlap(const Operand& dst, const Repeats& walk, int64_t repeat) const
+    {
+        const bool same = size == dst.size && blockStride == dst.blockStride && Block(walk, repeat, 0).offset == dst.Block(walk, repeat, 0).offset;
+        for (int i = 0; !same && &place.buffer == &dst.place.buffer && i * BLOCK < walk.lanes * size; ++i) {
+            for (int j = 0; j * BLOCK < walk.lanes * dst.size; ++j) {
+                if (Block(walk, repeat, i).offset == dst.Block(walk, repeat, j).offset && walk.On(repeat, i * BLOCK / size) && walk.On(repeat, j * BLOCK / dst.size)) {
+                    Fault(at, "overlap", "a source and the destination overlap in part");
+                }
+            }
+        }
+    }
+
+    void CopyElement(void* to, const void* from) const { size == 4 ? std::memcpy(to, from, 4) : std::memcpy(to, from, 2); }
+
+    Place place;
+    int size, blockStride, repeatStride;
+    Where at;
+};
+
+// Reads the element `offset` bytes into `source` into one lane.
+inline void Fetch(const Operand& source, int64_t offset, Lanes& lanes, int lane)
+{
+    const Place from{source.place.buffer, source.place.offset + offset};
+    if (offset % source.size != 0) {
+        Fault(source.at, "misaligned", "byte offset %lld is not that of an element", (long long)offset);
+    }
+    core->Touch(from, source.size, PIPE_V, false, source.at);
+    source.CheckFreshness(from, false);
+    source.CopyElement(lanes.data + lane * source.size, from.Data());
+    lanes.poison[lane] = Worst(from.Poisons(), source.size);
+}
+
+inline void BeginInstruction(int64_t cycles)
+{
+    core->pipes.Issue(PIPE_V);
+    core->counts.vectorCycles += cycles;
+}
+
+// Runs `compute(result, a, b, index of the first element)` for each repeat. The result starts with its sources' poison.
+using Compute = std::function<void(Lanes&, const Lanes&, const Lanes&, int64_t)>;
+
+[[gnu::noinline]] inline void RunRepeats(const Repeats& walk, int cycles, const Operand& dst, const Operand* src0, const Operand* src1, bool mayAccumulate, const Compute& compute)
+{
+    CheckRange(dst.at, "the destination's block stride", dst.blockStride, 1, 65535);
+    BeginInstruction(walk.repeats * cycles);
+    const bool accumulates = mayAccumulate && src1->place.Data() == dst.place.Data() && (src1->repeatStride == 0 || dst.repeatStride == 0);
+    Lanes sources[2] = {}, result;
+    for (int64_t repeat = 0; repeat < walk.repeats; ++repeat) {
+        for (int i = 0; i < 2; ++i) {
+            if (const Operand* source = i == 0 ? src0 : src1) {
+                source->CheckOverlap(dst, walk, repeat);
+                source->Move(walk, repeat, sources[i], false, i == 1 && accumulates);
+            }
+        }
+        for (int lane = 0; lane < walk.lanes; ++lane) {
+            result.poison[lane] = std::max(sources[0].poison[lane], sources[1].poison[lane]);
+        }
+        compute(result, sources[0], sources[1], repeat * walk.lanes);
+        dst.Move(walk, repeat, result, true);
+    }
+}
+
+// dst = operation(src0, src1) on each lane.
+template <typename T, typename Operation>
+void Elementwise(const Repeats& walk, int cycles, const Operand& dst, const Operand* src0, const Operand* src1, bool mayAccumulate, Operation operation)
+{
+    RunRepeats(walk, cycles, dst, src0, src1, mayAccumulate, [=](Lanes& result, const Lanes& a, const Lanes& b, int64_t) {
+        for (int lane = 0; lane < int(VECTOR / sizeof(T)); ++lane) {
+            Write(result.data + lane * sizeof(T), Convert<T>(operation(Wide<T>(a.Get<T>(lane)), Wide<T>(b.Get<T>(lane))), core->Saturates()));
+        }
+    });
+}
+
+}  // namespace model

@@ -1,0 +1,108 @@
+// The chip, and the state of the core that is running.
+#pragma once
+
+#include <optional>
+
+#include "buffer.h"
+
+namespace model {
+
+constexpr int64_t CHIP_UB_SIZE = IS_950 ? 253952 : 196352;
+constexpr int64_t GM_LINE = IS_950 ? 128 : 512;
+
+struct Platform {
+    int64_t ubSize = CHIP_UB_SIZE;
+    int cores = IS_950 ? 64 : 48;
+    // Where the vendor's documents disagree, take the other reading: ExpSub follows its table of edge values, 16-bit
+    // results saturate until a kernel says otherwise, and a masked-off lane of a reduction is finite.
+    bool otherReading = false;
+    int onlyCore = -1;  // runs one core of a launch, which reaches the far end of a huge tensor cheaply
+};
+
+inline Platform platform;
+
+struct Counts {
+    int64_t bytes = 0;  // to and from global memory, in whole lines
+    int64_t vectorCycles = 0;
+    int64_t copies = 0;
+    int64_t barriers = 0;
+    int64_t ubBytes = 0;
+};
+
+// A place in UB.
+struct Place {
+    Buffer& buffer;
+    int64_t offset;
+    uint8_t* Data() const { return buffer.data + offset; }
+    Poison* Poisons() const { return buffer.poison.data() + offset; }
+};
+
+struct Core {
+    Buffer& Allocate(int64_t address, int64_t bytes, Where at)
+    {
+        const int64_t size = (bytes + BLOCK - 1) / BLOCK * BLOCK;
+        if (address + size > platform.ubSize) {
+            Fault(at, "ub-exhausted", "buffers take %lld bytes of a UB of %lld", (long long)(address + size), (long long)platform.ubSize);
+        }
+        if (buffers.size() == 64) {
+            Fault(at, "too-many-buffers", "a kernel has at most 64 buffers");
+        }
+        counts.ubBytes = address + size > counts.ubBytes ? address + size : counts.ubBytes;
+        return *buffers.emplace_back(new Buffer(address, size, at));
+    }
+
+    Place Find(const void* pointer, int64_t alignment, Where at) const
+    {
+        for (const auto& buffer : buffers) {
+            if (buffer->Claims(pointer)) {
+                const int64_t offset = static_cast<const uint8_t*>(pointer) - buffer->data;
+                if (offset % alignment != 0) {
+                    Fault(at, "misaligned", "UB offset %lld is not a multiple of %lld bytes", (long long)offset, (long long)alignment);
+                }
+                return {*buffer, offset};
+            }
+        }
+        Fault(at, "ub-bounds", "this address is in no buffer of UB");
+    }
+
+    void Touch(Place place, int64_t bytes, pipe_t pipe, bool writes, Where at) const
+    {
+        place.buffer.Touch(place.offset, bytes, pipes, pipe, writes, at);
+    }
+
+    bool Saturates() const { return (control >> 48 & 1) == 0; }
+
+    void CheckFinished() const
+    {
+        for (const auto& buffer : buffers) {
+            if (buffer->state == Buffer::HELD || buffer->state == Buffer::QUEUED) {
+                Fault(buffer->allocated, "never-freed", "the kernel ended without freeing the tensor allocated here");
+            }
+        }
+        for (const auto& ofEvent : flags) {
+            for (const auto& flag : ofEvent) {
+                if (flag) {
+                    Fault(NOWHERE, "event-pairing", "the kernel ended with a SetFlag that no WaitFlag matched");
+                }
+            }
+        }
+    }
+
+    int index = 0;
+    int launched = 1;
+    Counts counts;
+    Pipes pipes;
+    std::vector<std::unique_ptr<Buffer>> buffers;
+    std::optional<Clock> flags[PIPES * PIPES][8];
+    uint64_t control = 1ull << 60 | uint64_t(!platform.otherReading) << 48;  // the CTRL register
+    void* pipe = nullptr;                                                    // the live TPipe
+
+    // Loads and stores inside vector functions are numbered. These are the numbers at the last barrier of each kind.
+    bool inVectorFunction = false;
+    uint32_t accesses = 0, storeThenLoad = 0, storeThenStore = 0, loadThenStore = 0;
+    uint32_t registers = 0;
+};
+
+inline Core* core = nullptr;
+
+}  // namespace model
