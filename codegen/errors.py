@@ -11,3 +11,7 @@ class SpecError(CodegenError, ValueError):
 
 class InputError(CodegenError, ValueError):
     """A kernel cannot take the given tensor, shape, axis or target."""
+
+
+class KernelFault(CodegenError):
+    """A kernel did not build, or broke a rule of the CPU model. For `verify` that is a finding, with status 1."""

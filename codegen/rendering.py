@@ -31,4 +31,4 @@ def render(template: str, spec: Spec, **context: object) -> str:
     source = re.sub(r"[^\w .+()-]", "?", spec.source)
     path = f"path/to/{source}" if re.fullmatch(r"[\w.+-]*", source) else f'"path/to/{source}"'
     header = f"{comment} {SIGNATURE} {source}.\n{comment} To regenerate: python -m codegen {path}\n"
-    return header + _environment().get_template(template).render(spec=spec, **context)
+    return header + _environment().get_template(template).render(spec=spec, **context).rstrip() + "\n"

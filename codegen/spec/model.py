@@ -130,6 +130,12 @@ class SoftmaxSpec(Frozen):
         chunked_columns = self.layout == "ARA" and self.algorithm in ("online", "recompute")
         return self.chunk.r or (DEFAULT_CHUNK_R if chunked_columns else None)
 
+    @property
+    def sums_in_runs(self) -> bool:
+        """Whether a result would show the drift of one long running sum. A 16-bit softmax rounds it away."""
+        fine = self.op == "log_softmax" or any(pair.output is DType.FP32 for pair in self.dtypes)
+        return fine and self.algorithm in ("online", "auto")
+
 
 class AdjustSpec(Frozen):
     """A standalone AdjustSoftMaxRes kernel, for results computed elsewhere."""

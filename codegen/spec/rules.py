@@ -9,6 +9,8 @@ from codegen.dtypes import DType
 from codegen.spec.model import Adjust, AdjustSpec, SoftmaxSpec, Spec, bits_of
 from codegen.spec.problems import KeyPath
 
+_TALLEST_TREE = 40  # levels of the pairwise sum; no tensor has 2^40 chunks
+
 
 class Conflict(NamedTuple):
     path: KeyPath
@@ -43,8 +45,9 @@ def _chunk(spec: SoftmaxSpec) -> Iterator[Conflict]:
     if spec.chunk.r and spec.algorithm == "full_load":
         yield Conflict(("chunk", "r"), "full_load holds all of R; remove this key, or write algorithm: online")
     elif spec.chunk.r:
+        stat_arrays = _TALLEST_TREE + 1 if spec.algorithm == "recompute" else 4 if spec.sums_in_runs else 2
         limits = [
-            (CHIPS[target].longest_chunk(pair.input, spec.layout == "AR"), target, pair.input)
+            (CHIPS[target].longest_chunk(pair.input, spec.layout == "AR", stat_arrays), target, pair.input)
             for target in spec.targets
             if target in CHIPS
             for pair in spec.dtypes
@@ -52,7 +55,7 @@ def _chunk(spec: SoftmaxSpec) -> Iterator[Conflict]:
         if limits and spec.chunk.r > min(limits)[0]:
             longest, target, dtype = min(limits)
             text = f"a chunk of {spec.chunk.r} does not fit the UB of {target} in {dtype}; the largest that fits is {longest}"
-            yield Conflict(("chunk", "r"), text, ("layout", "dtypes", "targets"))
+            yield Conflict(("chunk", "r"), text, ("op", "layout", "dtypes", "targets"))
 
 
 def _maxima(adjust: Adjust, dtypes: list[DType], fused: bool) -> Iterator[Conflict]:

@@ -3,16 +3,18 @@
 from dataclasses import dataclass
 
 from codegen.dtypes import DType
-from codegen.spec import AdjustPair, Pair, SoftmaxSpec, Spec
+from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
 
 C_TYPES = {DType.FP32: "float", DType.FP16: "half", DType.BF16: "bfloat16_t"}
+FLAG_BYTES = 32  # what each core of the standalone adjust kernel writes to say whether it matched a row
 
 
 @dataclass(frozen=True)
 class Kernel:
     class_name: str
     tiling_function: str
-    header: str
+    header: str = ""  # auto has one for each of its schedules
+    pointers: tuple[str, ...] = ("x", "y")  # the entry's parameters before the tiling
 
     @property
     def tiling_struct(self) -> str:
@@ -27,10 +29,13 @@ _KERNELS = {
     ("AR", "full_load"): Kernel("SoftmaxV2AR", "TilingArFullLoad", "softmax_v2_ar_full_load.h"),
     ("AR", "recompute"): Kernel("SoftmaxV2ArRecompute", "TilingArRecompute", "softmax_v2_ar_recompute.h"),
 }
-_AUTO = Kernel("SoftmaxV2Auto", "TilingAuto", "softmax_v2_auto.h")
+_AUTO = Kernel("SoftmaxV2Auto", "TilingAuto", pointers=("x", "y", "workspace"))
+_ADJUST = Kernel("AdjustSoftmaxRes", "TilingAdjustRes", "adjust_softmax_res.h", ("res", "max", "flags"))
 
 
-def kernel(spec: SoftmaxSpec) -> Kernel:
+def kernel(spec: Spec) -> Kernel:
+    if isinstance(spec, AdjustSpec):
+        return _ADJUST
     return _AUTO if spec.algorithm == "auto" else _KERNELS[spec.layout, spec.algorithm]
 
 

@@ -1,2 +1,133 @@
-def generate(spec, chip):
-    return {}
+"""Decides what a softmax spec needs in Ascend C, and renders it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from codegen.chips import Chip
+from codegen.dtypes import DType
+from codegen.rendering import render
+from codegen.spec import SoftmaxSpec
+from codegen.targets.ascend import names
+from codegen.targets.ascend.fields import tiling_fields
+
+
+@dataclass(frozen=True)
+class Schedule:
+    algorithm: str  # names its template
+    class_name: str
+    header: str
+    splits: bool = False  # keeps chunks in UB between its passes, and may share a tile between cores
+    x_buffers: str = "DOUBLE_BUFFER"
+    y_buffers: str = "DOUBLE_BUFFER"
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A float that may differ between dtypes: its value for some C++ types, and for all others."""
+
+    name: str
+    special: tuple[tuple[str, str], ...]
+    default: str
+
+
+def _constant(name: str, values: Mapping[DType, float]) -> Constant:
+    *others, default = (_literal(value) for value in values.values())
+    special = tuple((names.C_TYPES[dtype], text) for dtype, text in zip(values, others, strict=False) if text != default)
+    return Constant(name, special, default)
+
+
+def _literal(value: float) -> str:
+    if not math.isfinite(value):
+        return {math.inf: "INF", -math.inf: "-INF"}.get(value, '__builtin_nanf("")')
+    digits = next(count for count in range(5, 10) if DType.FP32.round(float(f"{value:.{count}g}")) == value)
+    return "LOWEST" if value == DType.FP32.lowest else f"{float(f'{value:.{digits}g}')}f"
+
+
+class Plan:
+    """Which pieces a spec's kernels are made of. Templates test these and nothing finer."""
+
+    ring = 6  # x buffers of auto's online kernel; with the partials' buffer, one short of the 8 that VECIN allows
+    run_chunks = 64
+    pack_block = 128  # lanes of a 16-bit gather
+
+    def __init__(self, spec: SoftmaxSpec) -> None:
+        kernel = names.kernel(spec)
+        self.namespace = names.namespace(spec)
+        self.tiling_struct, self.tiling_function = kernel.tiling_struct, kernel.tiling_function
+        self.fields = tiling_fields(spec)
+
+        # The schedule.
+        self.auto = spec.algorithm == "auto"
+        self.online = self.auto or spec.algorithm == "online"
+        self.recompute = spec.algorithm == "recompute"
+        self.packs = self.auto or spec.algorithm == "full_load"  # full load, which may pack small tiles
+        self.streams = self.online or self.recompute
+        self.max_first = self.packs or self.recompute
+        self.sums_in_runs = spec.sums_in_runs
+        self.schedules = _schedules(spec, kernel)
+
+        # The layout.
+        self.has_a0 = self.folds = self.auto or spec.layout == "ARA"
+        self.by_row = self.auto or spec.layout == "AR"
+        self.by_column = self.has_a0 or self.packs
+        self.kinds = ["Column"] * self.by_column + ["Row"] * self.by_row
+        self.derives_fold = (spec.layout, spec.algorithm) == ("ARA", "online")  # CANN's tiling has no field for it
+        self.searches = self.by_column
+        self.unfolds = self.folds and self.max_first
+        self.merges = self.sums_in_runs or (self.folds and self.online)
+
+        # The op.
+        self.log = spec.op == "log_softmax"
+        self.formula = "x - max - ln(sum)" if self.log else "exp(x - max) / sum"
+        self.keeps_exps = self.packs and not self.log
+        self.normalises = self.streams or self.log
+        self.sum_forms = [False] * self.normalises + [True] * self.keeps_exps
+        self.output_bytes = _output_bytes(spec)
+        if spec.adjust:
+            maxima = {pair.input: spec.adjust.values(pair.input) for pair in spec.dtypes}
+            count = max(map(len, maxima.values()))
+            self.adjust_from = [
+                _constant(
+                    f"ADJUST_FROM_{index}" if count > 1 else "ADJUST_FROM",
+                    {dtype: values[index % len(values)] for dtype, values in maxima.items()},
+                )
+                for index in range(count)
+            ]
+            self.adjust_to = _constant("ADJUST_TO", {pair.output: spec.adjust.fill(pair.output) for pair in spec.dtypes})
+
+
+def _schedules(spec: SoftmaxSpec, kernel: names.Kernel) -> list[Schedule]:
+    if spec.algorithm == "auto":
+        return [
+            Schedule("full_load", "SoftmaxV2AutoFullLoad", "softmax_v2_auto_full_load.h"),
+            Schedule("online", "SoftmaxV2AutoOnline", "softmax_v2_auto_online.h", splits=True, x_buffers="X_BUFFERS"),
+        ]
+    buffers = "tiling->buffers" if spec.algorithm == "full_load" else "DOUBLE_BUFFER"
+    return [Schedule(spec.algorithm, kernel.class_name, kernel.header, x_buffers=buffers, y_buffers=buffers)]
+
+
+def _output_bytes(spec: SoftmaxSpec) -> str:
+    """One tiling serves both outputs of an input type, so it budgets for the wider."""
+    widened = sorted({pair.input.code for pair in spec.dtypes if pair.output is not pair.input})
+    return " || ".join(f"shape.dtypeCode == {code}" for code in widened) + " ? 4 : xBytes" if widened else "xBytes"
+
+
+def generate(spec: SoftmaxSpec, chip: Chip) -> dict[str, str]:
+    plan = Plan(spec)
+
+    def file(template: str, **context: object) -> str:
+        return render(f"ascend/{template}.j2", spec, plan=plan, chip=chip, c_types=names.C_TYPES, **context)
+
+    files = {
+        "softmax_v2_tiling_data.h": file("tiling/data.h"),
+        "softmax_v2_tiling.h": file("tiling/tiling.h"),
+        f"{chip.folder}/softmax_v2_tiles.h": file("tiles.h"),
+        f"{chip.folder}/softmax_v2_base.h": file("base.h"),
+    }
+    for schedule in plan.schedules:
+        files[f"{chip.folder}/{schedule.header}"] = file(f"schedule/{schedule.algorithm}.h", schedule=schedule)
+    for pair in spec.dtypes:
+        entry = names.entry(spec, pair)
+        files[f"{entry}.asc"] = file("entry.asc", entry=entry, pair=pair)
+    return files

@@ -27,6 +27,12 @@ struct Counts {
     int64_t copies = 0;
     int64_t barriers = 0;
     int64_t ubBytes = 0;
+
+    struct Allocation {
+        Where at;
+        int64_t bytes;
+    };
+    std::vector<Allocation> allocations;
 };
 
 // A place in UB.
@@ -48,6 +54,7 @@ struct Core {
             Fault(at, "too-many-buffers", "a kernel has at most 64 buffers");
         }
         counts.ubBytes = address + size > counts.ubBytes ? address + size : counts.ubBytes;
+        counts.allocations.push_back({at, size});
         return *buffers.emplace_back(new Buffer(address, size, at));
     }
 

@@ -1,0 +1,47 @@
+"""NumPy's side of the dtypes, and shapes folded to [A1, R, A0]."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from codegen.dtypes import DType
+from codegen.errors import InputError
+
+Array = NDArray[Any]
+
+NUMPY_TYPES: dict[DType, np.dtype[Any]] = {
+    DType.FP32: np.dtype(np.float32),
+    DType.FP16: np.dtype(np.float16),
+    DType.BF16: np.dtype(ml_dtypes.bfloat16),
+}
+
+
+class Shape(NamedTuple):
+    a1: int
+    r: int
+    a0: int
+
+    def __str__(self) -> str:
+        return str(list(self))
+
+    @property
+    def size(self) -> int:
+        return self.a1 * self.r * self.a0
+
+
+def fold(sizes: Sequence[int], axis: int) -> Shape:
+    sizes = tuple(sizes) or (1,)
+    if not -len(sizes) <= axis < len(sizes):
+        raise InputError(f"axis {axis} is out of range for a tensor of shape {list(sizes)}")
+    axis %= len(sizes)
+    return Shape(math.prod(sizes[:axis]), sizes[axis], math.prod(sizes[axis + 1 :]))
+
+
+def rounded(values: Array, dtype: DType) -> Array:
+    """Like a cast on the device, this overflows to infinity without a word."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return values.astype(NUMPY_TYPES[dtype], order="C", copy=False)

@@ -1,0 +1,71 @@
+"""The right answer in float64, and how far from it a result may be."""
+
+from dataclasses import dataclass
+
+import ml_dtypes
+import numpy as np
+
+from codegen.dtypes import DType
+from codegen.execute.arrays import NUMPY_TYPES, Array, rounded
+from codegen.spec import Pair, SoftmaxSpec
+
+FLOOR = 1e-37  # a smaller probability may become 0
+
+
+def expected(spec: SoftmaxSpec, pair: Pair, x: Array) -> Array:
+    """The op along axis 1 of x, which is [A1, R, A0]."""
+    with np.errstate(all="ignore"):
+        x = x.astype(np.float64)
+        top = x.max(axis=1, keepdims=True)
+        total = np.exp(x - top).sum(axis=1, keepdims=True)
+        want = x - top - np.log(total) if spec.op == "log_softmax" else np.exp(x - top) / total
+    if spec.adjust:
+        want = np.where(np.isin(top, spec.adjust.values(pair.input)), spec.adjust.fill(pair.output), want)
+    return np.asarray(want)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The element that is furthest out, relative to its bound."""
+
+    ratio: float  # its error over its bound; above 1 is a failure
+    index: tuple[int, ...]
+    got: float
+    want: float
+
+    @property
+    def passed(self) -> bool:
+        return self.ratio <= 1
+
+    def __str__(self) -> str:
+        return f"at index {list(self.index)} got {self.got:.9g}, wanted {self.want:.9g}"
+
+
+def worst(ratios: Array, got: Array, want: Array) -> Comparison:
+    index = tuple(map(int, np.unravel_index(np.argmax(ratios), ratios.shape)))
+    return Comparison(float(ratios[index]), index, float(got[index]), float(want[index]))
+
+
+def compare(spec: SoftmaxSpec, dtype: DType, got: Array, want: Array) -> Comparison:
+    """Holds `got`, of the output type `dtype`, to the promised bound. No bound on a softmax is absolute."""
+    with np.errstate(all="ignore"):
+        got = got.astype(np.float64)
+        nearest = rounded(want, dtype).astype(np.float64)
+        if spec.op == "log_softmax":
+            ratios = np.abs(got - want) / (2e-5 * np.maximum(1, np.abs(want)) + _ulp(nearest, dtype) * (dtype.size == 2))
+        elif dtype is DType.FP32:
+            ratios = np.abs(got - want) / (np.abs(want) * (2e-5 if want.shape[1] <= 2**18 else 1e-4))
+        else:
+            ratios = np.abs(got - nearest) / _ulp(nearest, dtype)
+        if spec.op == "softmax":
+            ratios[(np.abs(want) < FLOOR) & (want != 0) & (got >= 0) & (got <= 1.01 * FLOOR)] = 0
+            ratios[(want == 0) & (got != 0)] = np.inf
+        ratios[~np.isfinite(nearest) | np.isnan(ratios)] = np.inf
+        exact = (got == want) | (np.isinf(got) & (got == nearest)) | (np.isnan(got) & np.isnan(want))
+    return worst(np.where(exact, 0, ratios), got, want)
+
+
+def _ulp(values: Array, dtype: DType) -> Array:
+    info = ml_dtypes.finfo(NUMPY_TYPES[dtype])
+    exponent = np.frexp(np.maximum(np.abs(values), float(info.smallest_normal)))[1] - 1
+    return np.asarray(np.ldexp(float(info.eps), exponent))
