@@ -1,2 +1,35 @@
-def generate(spec, chip):
-    return {}
+"""The standalone AdjustSoftMaxRes kernel in Ascend C."""
+
+from codegen.chips import Chip
+from codegen.dtypes import DType
+from codegen.rendering import render
+from codegen.spec import AdjustSpec
+from codegen.targets.ascend import names
+
+
+def generate(spec: AdjustSpec, chip: Chip) -> dict[str, str]:
+    def pattern(bits: int, dtype: DType) -> str:
+        return f"0x{bits:0{2 * dtype.size}X}"
+
+    maxima = {pair.max: spec.adjust.bits(pair.max) for pair in spec.dtypes}
+    context = {
+        "plan": {"namespace": names.namespace(spec)},
+        "chip": chip,
+        "c_types": names.C_TYPES,
+        "flag_bytes": names.FLAG_BYTES,
+        # Bit patterns, by the size of their type.
+        "sources": [
+            {dtype.size: pattern(bits[index % len(bits)], dtype) for dtype, bits in maxima.items()}
+            for index in range(max(map(len, maxima.values())))
+        ],
+        "fill": {p.res.size: pattern(p.res.to_bits(spec.adjust.fill(p.res)), p.res) for p in spec.dtypes},
+    }
+    files = {
+        "softmax_v2_tiling_data.h": render("ascend/adjust_res/data.h.j2", spec, **context),
+        "softmax_v2_tiling.h": render("ascend/adjust_res/tiling.h.j2", spec, **context),
+        f"{chip.folder}/{names.kernel(spec).header}": render("ascend/adjust_res/kernel.h.j2", spec, **context),
+    }
+    for pair in spec.dtypes:
+        entry = names.entry(spec, pair)
+        files[f"{entry}.asc"] = render("ascend/adjust_res/entry.asc.j2", spec, entry=entry, pair=pair, **context)
+    return files

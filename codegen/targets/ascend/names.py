@@ -50,3 +50,8 @@ def namespace(spec: Spec) -> str:
     Two specs can share a program only if their entries differ, so an entry's name is unique enough.
     """
     return f"spec_{entry(spec, spec.dtypes[0])}"
+
+
+def library(spec: Spec) -> str:
+    """The CMake target. Specs for one dtype each share a default name, so theirs includes the dtype."""
+    return entry(spec, spec.dtypes[0]) if len(spec.dtypes) == 1 else spec.name

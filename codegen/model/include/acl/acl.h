@@ -1,92 +1,104 @@
-// The few ACL runtime calls that a launcher and a demo need. Kernels run at once, so streams have nothing to do.
+// The few ACL runtime calls that a launcher and a demo need.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
-#include "../machine/global_memory.h"
+#include "../machine/device.h"
+
+#define ACL_ON_CPU_MODEL  // so a host program can tell that timing it would mean nothing
 
 using aclError = int;
 using aclrtStream = void*;
 constexpr aclError ACL_SUCCESS = 0;
-constexpr aclError ACL_ERROR_INVALID_PARAM = 100000;
-constexpr aclError ACL_ERROR_UNINITIALIZE = 100001;
 
 enum aclrtMemMallocPolicy { ACL_MEM_MALLOC_HUGE_FIRST };
-enum aclrtMemcpyKind { ACL_MEMCPY_HOST_TO_DEVICE = 1, ACL_MEMCPY_DEVICE_TO_HOST };
+enum aclrtMemcpyKind { ACL_MEMCPY_HOST_TO_DEVICE, ACL_MEMCPY_DEVICE_TO_HOST };
 
 namespace model {
 
-inline bool aclReady = false, deviceSet = false;
+// Only success has CANN's value.
+enum AclStatus { ACL_NO_DEVICE = 1, ACL_BAD_ARGUMENT, ACL_KERNEL_STILL_RUNNING };
 
-inline aclError AclStatus(bool valid = true) { return !deviceSet ? ACL_ERROR_UNINITIALIZE : valid ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM; }
+inline aclError Acl(bool valid = true) { return !device.selected ? ACL_NO_DEVICE : valid ? ACL_SUCCESS : ACL_BAD_ARGUMENT; }
+
+inline auto FindAllocation(const void* pointer, size_t size)
+{
+    return std::find_if(device.allocations.begin(), device.allocations.end(), [&](const DeviceAllocation& allocation) {
+        return size <= allocation.bytes.size() && uintptr_t(pointer) - uintptr_t(allocation.bytes.data()) <= allocation.bytes.size() - size;
+    });
+}
 
 }  // namespace model
 
 inline aclError aclInit(const char*)
 {
-    model::aclReady = true;
+    model::device.initialised = true;
     return ACL_SUCCESS;
 }
 
 inline aclError aclFinalize()
 {
-    model::aclReady = false;
+    model::device.initialised = false;
     return ACL_SUCCESS;
 }
 
-inline aclError aclrtSetDevice(int32_t device)
+inline aclError aclrtSetDevice(int32_t id)
 {
-    model::deviceSet = model::aclReady;
-    return model::AclStatus(device == 0);
+    model::device.selected = model::device.initialised;
+    return model::Acl(id == 0);
 }
 
-inline aclError aclrtResetDevice(int32_t device)
+inline aclError aclrtResetDevice(int32_t id)
 {
-    const aclError status = model::AclStatus(device == 0);
-    model::deviceSet = false;
+    const aclError status = model::Acl(id == 0);
+    model::device.selected = false;
     return status;
 }
 
 inline aclError aclrtCreateStream(aclrtStream* stream)
 {
-    *stream = &model::deviceSet;
-    return model::AclStatus();
+    *stream = &model::device;
+    return model::Acl();
 }
 
-inline aclError aclrtSynchronizeStream(aclrtStream) { return model::AclStatus(); }
-inline aclError aclrtDestroyStream(aclrtStream stream) { return model::AclStatus(stream != nullptr); }
+inline aclError aclrtSynchronizeStream(aclrtStream)
+{
+    model::device.busy = false;
+    return model::Acl();
+}
 
-// Device memory holds nothing until the host or a kernel writes it.
+inline aclError aclrtDestroyStream(aclrtStream stream) { return model::Acl(stream != nullptr); }
+
 inline aclError aclrtMalloc(void** pointer, size_t size, aclrtMemMallocPolicy)
 {
-    if (model::AclStatus(size != 0) == ACL_SUCCESS) {
-        *pointer = std::memset(model::MapZeros<uint8_t>(size), 0xFF, size);
-        model::globalBuffers.emplace_back("a device buffer", *pointer, size, model::GlobalBuffer::WORKSPACE);
+    if (model::Acl(size != 0) == ACL_SUCCESS) {
+        model::device.allocations.push_back({std::vector<uint8_t>(size, 0xFF)});
+        *pointer = model::device.allocations.back().bytes.data();
     }
-    return model::AclStatus(size != 0);
+    return model::Acl(size != 0);
 }
 
 inline aclError aclrtFree(void* pointer)
 {
-    const model::GlobalBuffer* buffer = model::FindGlobal(pointer);
-    if (buffer == nullptr || buffer->data != pointer) {
-        return ACL_ERROR_INVALID_PARAM;
+    const auto allocation = model::FindAllocation(pointer, 1);
+    const bool known = allocation != model::device.allocations.end() && allocation->bytes.data() == pointer;
+    if (known) {
+        model::device.allocations.erase(allocation);
     }
-    munmap(pointer, buffer->size + 1);
-    model::globalBuffers.remove_if([buffer](const model::GlobalBuffer& other) { return &other == buffer; });
-    return model::AclStatus();
+    return model::Acl(known);
 }
 
 inline aclError aclrtMemcpy(void* dst, size_t capacity, const void* src, size_t size, aclrtMemcpyKind kind)
 {
-    const auto* onDevice = static_cast<const uint8_t*>(kind == ACL_MEMCPY_HOST_TO_DEVICE ? dst : src);
-    model::GlobalBuffer* buffer = model::FindGlobal(onDevice);
-    if (buffer == nullptr || size > capacity || onDevice + size > buffer->data + buffer->size) {
-        return ACL_ERROR_INVALID_PARAM;
+    const auto allocation = model::FindAllocation(kind == ACL_MEMCPY_HOST_TO_DEVICE ? dst : src, size);
+    if (allocation == model::device.allocations.end() || size > capacity) {
+        return model::ACL_BAD_ARGUMENT;
     }
-    if (kind == ACL_MEMCPY_HOST_TO_DEVICE) {
-        buffer->role = model::GlobalBuffer::IN_PLACE;
+    if (model::device.busy) {
+        return model::ACL_KERNEL_STILL_RUNNING;
     }
+    allocation->written |= kind == ACL_MEMCPY_HOST_TO_DEVICE;
     std::memcpy(dst, src, size);
-    return model::AclStatus();
+    return model::Acl();
 }

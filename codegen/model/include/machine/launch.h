@@ -5,6 +5,7 @@
 
 #include <functional>
 
+#include "device.h"
 #include "global_memory.h"
 
 namespace model {
@@ -107,7 +108,19 @@ private:
 template <typename... Parameters>
 auto Launcher(void (*kernel)(Parameters...), bool mix, int64_t cores)
 {
-    return [=](Parameters... arguments) { return Launch::Run(mix, cores, [&] { kernel(arguments...); }); };
+    return [=](Parameters... arguments) {
+        for (DeviceAllocation& allocation : device.allocations) {
+            const auto role = allocation.written ? GlobalBuffer::IN_PLACE : GlobalBuffer::WORKSPACE;
+            globalBuffers.emplace_back("a device buffer", allocation.bytes.data(), allocation.bytes.size(), role);
+        }
+        const std::vector<Counts> counts = Launch::Run(mix, cores, [&] { kernel(arguments...); });
+        for (auto allocation = device.allocations.rbegin(); allocation != device.allocations.rend(); ++allocation) {
+            allocation->written |= globalBuffers.back().lastStore != 0;
+            globalBuffers.pop_back();
+        }
+        device.busy = true;
+        return counts;
+    };
 }
 
 }  // namespace model

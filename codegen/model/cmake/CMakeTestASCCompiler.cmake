@@ -1,0 +1,1 @@
+set(CMAKE_ASC_COMPILER_WORKS 1 CACHE INTERNAL "It is the C++ compiler")
