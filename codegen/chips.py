@@ -1,4 +1,4 @@
-"""Facts about the supported Ascend chips, from asc-devkit 9.1.0."""
+"""Facts about the supported chips. Those of the Ascend chips are from asc-devkit 9.1.0."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ from codegen.dtypes import DType
 
 VECTOR_FLOATS = 64
 BLOCK_BYTES = 32
+GPU_TILE_ELEMENTS = 32768  # the most that one Triton program holds in registers without spilling
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Chip:
     cores: int  # vector cores in the vendor's benchmarks; a launcher asks the device
     line: int  # global memory moves in lines of this many bytes
     bytes_per_cycle: int  # one core's share of the memory bandwidth
+    row_cycles: int  # to reduce a row's max and sum across the lanes
     stride_type: str  # of a copy's gaps,
     gap_bits: int  # and how much of it a gap in global memory may use
     max_width: int  # elements in a line of UB,
@@ -48,6 +50,7 @@ ASCEND950 = Chip(
     cores=64,
     line=128,
     bytes_per_cycle=15,
+    row_cycles=4,
     stride_type="int64_t",
     gap_bits=40,
     max_width=4096,
@@ -64,6 +67,7 @@ ASCEND910B = Chip(
     cores=48,
     line=512,
     bytes_per_cycle=20,
+    row_cycles=17,
     stride_type="uint32_t",
     gap_bits=32,
     max_width=2040,

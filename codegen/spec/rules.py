@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from codegen.chips import CHIPS
+from codegen.chips import CHIPS, GPU_TILE_ELEMENTS
 from codegen.dtypes import DType
 from codegen.spec.model import Adjust, AdjustSpec, SoftmaxSpec, Spec, bits_of
 from codegen.spec.problems import KeyPath
@@ -47,14 +47,15 @@ def _chunk(spec: SoftmaxSpec) -> Iterator[Conflict]:
     elif spec.chunk.r:
         stat_arrays = _TALLEST_TREE + 1 if spec.algorithm == "recompute" else 4 if spec.sums_in_runs else 2
         limits = [
-            (CHIPS[target].longest_chunk(pair.input, spec.layout == "AR", stat_arrays), target, pair.input)
-            for target in spec.targets
+            (CHIPS[target].longest_chunk(pair.input, spec.layout == "AR", stat_arrays), f"the UB of {target} in {pair.input}")
             if target in CHIPS
+            else (GPU_TILE_ELEMENTS, "a GPU's registers")
+            for target in spec.targets
             for pair in spec.dtypes
         ]
-        if limits and spec.chunk.r > min(limits)[0]:
-            longest, target, dtype = min(limits)
-            text = f"a chunk of {spec.chunk.r} does not fit the UB of {target} in {dtype}; the largest that fits is {longest}"
+        if spec.chunk.r > min(limits)[0]:
+            longest, room = min(limits)
+            text = f"a chunk of {spec.chunk.r} does not fit {room}; the largest that fits is {longest}"
             yield Conflict(("chunk", "r"), text, ("op", "layout", "dtypes", "targets"))
 
 

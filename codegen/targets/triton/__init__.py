@@ -1,7 +1,71 @@
-"""The Triton target."""
+"""The Triton target: one self-contained module for each spec."""
 
-from codegen.spec import Spec
+import math
+from collections.abc import Mapping
+from typing import TypeVar
+
+from codegen.chips import GPU_TILE_ELEMENTS
+from codegen.dtypes import DType
+from codegen.rendering import render
+from codegen.spec import AdjustSpec, SoftmaxSpec, Spec
+
+T = TypeVar("T")
+
+_SCHEDULES = {
+    "online": "online: x is read twice",
+    "full_load": "full load: x is read once",
+    "recompute": "recomputing: x is read three times",
+    "auto": "with a kernel chosen for each shape",
+}
+
+
+def _literal(value: float) -> str:
+    return repr(value).replace("e+", "e") if math.isfinite(value) else f'float("{value}")'
+
+
+def _if_different(by_dtype: Mapping[DType, T]) -> dict[DType, T]:
+    """One entry where all dtypes agree, so that the kernel need not ask for the type."""
+    first = next(iter(by_dtype))
+    return {first: by_dtype[first]} if all(value == by_dtype[first] for value in by_dtype.values()) else dict(by_dtype)
+
+
+def _power_of_two_below(value: int | None) -> int | None:
+    return value and 1 << (value.bit_length() - 1)
+
+
+def _op_name(spec: Spec) -> str:
+    return f"{spec.name}_{spec.dtypes[0].suffix}" if len(spec.dtypes) == 1 else spec.name
+
+
+class Plan:
+    """Which pieces a softmax module is made of. Templates test these and nothing finer."""
+
+    def __init__(self, spec: SoftmaxSpec) -> None:
+        self.summary = f"{spec.op} in Triton, {_SCHEDULES[spec.algorithm]}."
+        self.op_name = _op_name(spec)
+        self.dtypes = ", ".join(str(p.input) if p.input is p.output else f"{p.input} to {p.output}" for p in spec.dtypes)
+        self.log = spec.op == "log_softmax"
+        self.online = spec.algorithm in ("online", "auto")
+        self.resident = spec.algorithm in ("full_load", "auto")
+        self.splits = spec.algorithm == "auto" or spec.autograd
+        self.chunked = spec.algorithm != "full_load" or spec.autograd
+        self.chunk_r = _power_of_two_below(spec.chunk_r)
+        self.max_block_a0 = _power_of_two_below(spec.chunk.a0)
+        self.saves_replaced = spec.autograd and spec.adjust is not None
+        if adjust := spec.adjust:
+            self.maxima = _if_different({p.input: [*map(_literal, adjust.values(p.input))] for p in spec.dtypes})
+            self.fills = _if_different({p.output: _literal(adjust.fill(p.output)) for p in spec.dtypes})
 
 
 def generate(spec: Spec) -> dict[str, str]:
-    return {}
+    if isinstance(spec, AdjustSpec):
+        text = render(
+            "triton/adjust_res.py.j2",
+            spec,
+            op_name=_op_name(spec),
+            maxima={pair.max: spec.adjust.bits(pair.max) for pair in spec.dtypes},
+            fills=_if_different({pair.res: _literal(spec.adjust.fill(pair.res)) for pair in spec.dtypes}),
+        )
+    else:
+        text = render("triton/softmax.py.j2", spec, plan=Plan(spec), largest_tile=GPU_TILE_ELEMENTS)
+    return {f"{spec.name}.py": text}
