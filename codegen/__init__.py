@@ -1,7 +1,21 @@
 """Generates softmax kernels in Ascend C and Triton from one YAML spec."""
 
-from codegen.errors import SpecError
+from typing import TYPE_CHECKING, Any
+
+from codegen.errors import CodegenError, SpecError
 from codegen.generation import generate
 from codegen.spec import load_spec
 
-__all__ = ["SpecError", "generate", "load_spec"]
+if TYPE_CHECKING:
+    from codegen.execute.run import run
+
+__version__ = "0.1.0"
+__all__ = ["CodegenError", "SpecError", "generate", "load_spec", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "run":  # it brings NumPy, which generating must not wait for
+        from codegen.execute.run import run
+
+        return run
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,3 +1,6 @@
+# yaml-language-server: $schema=spec.schema.json
 layout: ARA
 algorithm: online
 dtypes: [fp16]
+chunk: {r: 128}
+targets: [ascend950, triton]

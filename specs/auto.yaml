@@ -1,4 +1,11 @@
+# yaml-language-server: $schema=spec.schema.json
+# One kernel for any shape.
 algorithm: auto
-dtypes: [fp32, fp16, bf16]
+dtypes:
+  - fp32
+  - fp16
+  - bf16
+  - {input: fp16, output: fp32}
+  - {input: bf16, output: fp32}
 targets: [ascend950, ascend910b, triton]
 autograd: true

@@ -37,9 +37,10 @@ class Platform:
 
 @dataclass(frozen=True)
 class Counts:
-    """What the model counted. All but `bytes_read` are those of the busiest core."""
+    """What the model counted. All but the first two are those of the busiest core."""
 
-    bytes_read: int
+    bytes_read: int  # of x
+    written_end: int  # how far into y the cores wrote, in bytes
     bytes: int
     vector_cycles: int
     copies: int

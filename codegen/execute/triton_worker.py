@@ -76,7 +76,7 @@ def compile_for(path: str, architecture: str, function: str, arguments: list[Any
 def _serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a kernel prints must not reach the answers
-    warnings.simplefilter("ignore", RuntimeWarning)  # NumPy's, when the interpreter meets inf or NaN
+    warnings.simplefilter("ignore")  # NumPy's when the interpreter meets inf or NaN, and Triton's to its own users
     while sys.stdin.buffer.peek(1):
         name, arguments = pickle.load(sys.stdin.buffer)
         try:

@@ -125,6 +125,11 @@ class SoftmaxSpec(Frozen):
         return f"{self.op}_auto" if self.algorithm == "auto" else f"{self.op}_{self.layout.lower()}_{self.algorithm}"
 
     @property
+    def rows_only(self) -> bool:
+        """Whether the Ascend kernel takes [A, R] alone. auto takes any shape, whatever the layout."""
+        return self.layout == "AR" and self.algorithm != "auto"
+
+    @property
     def chunk_r(self) -> int | None:
         """The length of a chunk along R, or None where each target fits it to its own memory."""
         chunked_columns = self.layout == "ARA" and self.algorithm in ("online", "recompute")
@@ -135,6 +140,10 @@ class SoftmaxSpec(Frozen):
         """Whether a result would show the drift of one long running sum. A 16-bit softmax rounds it away."""
         fine = self.op == "log_softmax" or any(pair.output is DType.FP32 for pair in self.dtypes)
         return fine and self.algorithm in ("online", "auto")
+
+    def as_auto(self, pair: Pair) -> "SoftmaxSpec":
+        """The same op for one pair with `algorithm: auto`, to compare a named algorithm with."""
+        return self.model_copy(update={"algorithm": "auto", "chunk": Chunk(), "dtypes": (pair,)})
 
 
 class AdjustSpec(Frozen):

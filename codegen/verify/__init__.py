@@ -1,0 +1,45 @@
+"""`verify`: runs generated source on edge cases against float64 NumPy."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import Progress
+
+from codegen.execute.choose import choose_target
+from codegen.generation import generate_target
+from codegen.spec import Spec
+from codegen.verify.report import print_result, print_verdict
+from codegen.verify.results import Result, compile_for_sm90, read_sources, run_checks
+
+
+def verify(specs: Sequence[Spec], target: str | None, sources: Path | None) -> bool:
+    """Prints what it finds, and returns whether all is well."""
+    work = [
+        (Result(spec, name), read_sources(spec, name, sources) if sources else generate_target(spec, name))
+        for spec in specs
+        for name in ([choose_target(spec, target)] if target else spec.targets)
+    ]
+    with Progress(console=Console(stderr=True)) as progress:
+        # The work is in other processes, so threads are enough to keep a few cores busy.
+        pool = ThreadPoolExecutor(max_workers=3)
+        try:
+            futures = []
+            for result, files in work:
+                bar = progress.add_task(escape(f"{result.spec.source}, {result.target}"), total=None)
+                futures.append(pool.submit(run_checks, result, files, partial(progress.update, bar)))
+                if result.target == "triton":
+                    futures.append(pool.submit(compile_for_sm90, result, files))
+            for future in futures:
+                future.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+    results = [result for result, _ in work]
+    console = Console()
+    for result in results:
+        print_result(console, result)
+    print_verdict(console, results)
+    return not any(result.failures for result in results)

@@ -69,3 +69,21 @@ def _ulp(values: Array, dtype: DType) -> Array:
     info = ml_dtypes.finfo(NUMPY_TYPES[dtype])
     exponent = np.frexp(np.maximum(np.abs(values), float(info.smallest_normal)))[1] - 1
     return np.asarray(np.ldexp(float(info.eps), exponent))
+
+
+def compare_exactly(got: Array, want: Array) -> Comparison:
+    return worst(np.where((got == want) | (np.isnan(got) & np.isnan(want)), 0, np.inf), got, want)
+
+
+def compare_gradient(spec: SoftmaxSpec, pair: Pair, x: Array, y: Array, dy: Array, dx: Array) -> Comparison:
+    """Holds `dx` to the gradient at the kernel's own `y`: 2e-5 of the terms that it is made of, plus its rounding."""
+    x, y, dy, dx = (array.astype(np.float64) for array in (x, y, dy, dx))
+    with np.errstate(all="ignore"):
+        weight, own, terms = (np.exp(y), dy, dy) if spec.op == "log_softmax" else (y, y * dy, y * dy)
+        want = own - weight * terms.sum(axis=1, keepdims=True)
+        bound = 2e-5 * (np.abs(own) + weight * np.abs(terms).sum(axis=1, keepdims=True))
+        if spec.adjust:
+            replaced = np.isin(x.max(axis=1, keepdims=True), spec.adjust.values(pair.input))
+            want, bound = np.where(replaced, 0, want), np.where(replaced, 0, bound)
+        ratios = np.nan_to_num(np.abs(dx - want) / (bound + _ulp(want, pair.input) + FLOOR), nan=np.inf)
+    return worst(np.where(np.isnan(dx) & np.isnan(want), 0, ratios), dx, want)

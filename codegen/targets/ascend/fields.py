@@ -13,7 +13,7 @@ class TilingField(NamedTuple):
 
 def tiling_fields(spec: SoftmaxSpec) -> list[TilingField]:
     auto, full_load = spec.algorithm == "auto", spec.algorithm == "full_load"
-    has_a0 = auto or spec.layout == "ARA"
+    has_a0 = not spec.rows_only
     cann_fields_only = (spec.layout, spec.algorithm) == ("ARA", "online")
     teams = "DivUp(tiling.totalTiles, tiling.tilesPerCore)"
     width = (

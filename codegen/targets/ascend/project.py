@@ -34,7 +34,7 @@ def generate(spec: Spec, chip: Chip) -> dict[str, str]:
         "entries": [_entry(spec, pair) for pair in spec.dtypes],
         "standalone": standalone,
         "extra_bytes": "flagsBytes" if standalone else "workspaceBytes" if "workspace" in names.kernel(spec).pointers else "",
-        "rows_only": not isinstance(spec, AdjustSpec) and spec.layout == "AR" and spec.algorithm != "auto",
+        "rows_only": not isinstance(spec, AdjustSpec) and spec.rows_only,
     }
     return {
         "CMakeLists.txt": render("ascend/host/CMakeLists.txt.j2", spec, **context),

@@ -68,7 +68,7 @@ class Plan:
         self.schedules = _schedules(spec, kernel)
 
         # The layout.
-        self.has_a0 = self.folds = self.auto or spec.layout == "ARA"
+        self.has_a0 = self.folds = not spec.rows_only
         self.by_row = self.auto or spec.layout == "AR"
         self.by_column = self.has_a0 or self.packs
         self.kinds = ["Column"] * self.by_column + ["Row"] * self.by_row

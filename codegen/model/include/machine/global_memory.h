@@ -76,6 +76,7 @@ public:
             writers[unit] = mine;
         }
         std::copy_n(from, bytes, data + offset);
+        writtenEnd = std::max(writtenEnd, offset + bytes);
     }
 
     void CheckFilled() const
@@ -91,6 +92,7 @@ public:
     const int64_t size;
     Role role;
     int64_t bytesRead = 0;
+    int64_t writtenEnd = 0;
     uint32_t lastStore = 0;  // the running core's last copy into this buffer
 
 private:

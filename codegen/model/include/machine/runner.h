@@ -56,8 +56,8 @@ struct Job {
             }
             return largest;
         };
-        std::printf(", \"counts\": {\"bytes_read\": %lld, \"bytes\": %lld, \"vector_cycles\": %lld, \"copies\": %lld, \"barriers\": %lld, \"ub_bytes\": %lld, \"buffers\": [",
-                    (long long)globalBuffers.front().bytesRead, most(&Counts::bytes), most(&Counts::vectorCycles), most(&Counts::copies),
+        std::printf(", \"counts\": {\"bytes_read\": %lld, \"written_end\": %lld, \"bytes\": %lld, \"vector_cycles\": %lld, \"copies\": %lld, \"barriers\": %lld, \"ub_bytes\": %lld, \"buffers\": [",
+                    (long long)globalBuffers.front().bytesRead, (long long)std::next(globalBuffers.begin())->writtenEnd, most(&Counts::bytes), most(&Counts::vectorCycles), most(&Counts::copies),
                     most(&Counts::barriers), most(&Counts::ubBytes));
         const char* separator = "";
         for (const Counts::Allocation& allocation : cores[std::max(platform.onlyCore, 0)].allocations) {

@@ -1,0 +1,85 @@
+"""The commands' arguments and their help."""
+
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from pathlib import Path
+from textwrap import dedent
+
+from codegen import __version__
+
+_STATUS = "exit status: 0 for success, 1 when --check or verify finds a fault, 2 for a bad spec, input or usage"
+_TARGETS = "ascend950, ascend910b or triton"
+_SPECS = "a YAML spec, or a folder of them"
+
+
+def _parser(command: str, description: str, *examples: str) -> ArgumentParser:
+    program = f"softmax-codegen {command}".strip()
+    epilog = "examples:\n" + "".join(f"  {program} {example}\n" for example in examples) + f"\n{_STATUS}"
+    return ArgumentParser(
+        program, description=dedent(description), epilog=epilog, formatter_class=RawDescriptionHelpFormatter
+    )
+
+
+def generate() -> ArgumentParser:
+    parser = _parser(
+        "",
+        """\
+        Writes softmax kernels in Ascend C and Triton to DIR/<spec file stem>/<target>/.
+        `python -m codegen` is the same program.
+
+        other commands, each with its own --help:
+          run SPEC       runs the generated source on your data
+          verify SPEC    runs it on edge cases against float64 NumPy
+          explain SPEC   says which kernel and tiling a shape gets, why, and at what cost""",
+        "specs/ara_online_fp16.yaml",
+        "specs --check",
+    )
+    parser.add_argument("specs", nargs="+", type=Path, metavar="SPEC", help=_SPECS)
+    parser.add_argument("--out", type=Path, default=Path("generated"), metavar="DIR", help="default: generated")
+    parser.add_argument("--check", action="store_true", help="write nothing; print a diff of what is out of date")
+    parser.add_argument("--version", action="version", version=f"softmax-codegen {__version__}")
+    return parser
+
+
+def run() -> ArgumentParser:
+    parser = _parser(
+        "run",
+        "Runs the generated source: Ascend C on the CPU model, Triton on a GPU or its interpreter.",
+        "specs/ara_online_fp16.yaml --target ascend950 --input x.npy --output y.npy",
+        "specs/adjust_softmax_res.yaml --input res.npy --max max.npy --output y.npy",
+    )
+    parser.add_argument("spec", type=Path, metavar="SPEC", help="a YAML spec")
+    parser.add_argument("--target", metavar="T", help=f"{_TARGETS}; default: the spec's first")
+    parser.add_argument("--input", type=Path, required=True, metavar="X", help="a .npy file of floats, of any rank")
+    parser.add_argument("--output", type=Path, required=True, metavar="Y", help="where to save; bf16 becomes float32")
+    parser.add_argument("--axis", type=int, metavar="N", help="the axis to reduce; default: 1 for ARA, the last for AR")
+    parser.add_argument("--dtype", metavar="D", help="a pair, such as bf16 or fp16_fp32; default: by the input's type")
+    parser.add_argument("--max", type=Path, metavar="MAX", help="the row maxima, for op: adjust_softmax_res")
+    return parser
+
+
+def verify() -> ArgumentParser:
+    parser = _parser(
+        "verify",
+        "Runs the generated source on edge cases against float64 NumPy, for every target and dtype pair.",
+        "specs/ara_online_fp16.yaml",
+        "specs/ara_online_fp16.yaml --target ascend950 --sources generated/ara_online_fp16",
+    )
+    parser.add_argument("specs", nargs="+", type=Path, metavar="SPEC", help=_SPECS)
+    parser.add_argument("--target", metavar="T", help=f"only this one: {_TARGETS}")
+    parser.add_argument("--sources", type=Path, metavar="DIR", help="check this output folder, with its edits")
+    return parser
+
+
+def explain() -> ArgumentParser:
+    parser = _parser(
+        "explain",
+        "Says which kernel and tiling a shape gets, why, and at what cost, by running the generated code.",
+        "specs/auto.yaml --shape 4,2049,256",
+        "specs/auto.yaml --shape 32,131072 --dtype bf16 --target ascend910b --json",
+    )
+    parser.add_argument("spec", type=Path, metavar="SPEC", help="a YAML spec")
+    parser.add_argument("--shape", required=True, metavar="A1,R,A0", help="or A,R for rows")
+    parser.add_argument("--target", metavar="T", help=f"{_TARGETS}; default: the spec's first")
+    parser.add_argument("--dtype", metavar="D", help="a pair, such as bf16 or fp16_fp32; default: the spec's first")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    return parser

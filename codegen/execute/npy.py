@@ -1,0 +1,35 @@
+"""The `.npy` files of the `run` command."""
+
+import os
+import tempfile
+from pathlib import Path
+from tokenize import TokenError
+
+import numpy as np
+
+from codegen.dtypes import DType
+from codegen.errors import InputError
+from codegen.execute.arrays import NUMPY_TYPES, Array
+
+
+def load(path: Path) -> Array:
+    with path.open("rb") as file:
+        if not (start := file.peek(6)).startswith(np.lib.format.MAGIC_PREFIX):
+            kind = "an .npz archive" if start.startswith(b"PK") else "not a .npy file" if start else "empty"
+            raise InputError(f"{path} is {kind}; save one array with numpy.save")
+        try:
+            array: Array = np.lib.format.read_array(file, allow_pickle=False)
+        except (ValueError, TypeError, SyntaxError, TokenError, MemoryError, OverflowError) as error:
+            cause = "it holds pickled objects, which are never loaded" if "pickle" in str(error) else error
+            raise InputError(f"{path} cannot be read as an array of floats: {cause}") from None
+    if array.dtype.kind == "V" and array.itemsize == 2:
+        raise InputError(f"{path} holds raw bytes, as numpy.save leaves bfloat16; save it as float32")
+    return array
+
+
+def save(path: Path, array: Array) -> None:
+    """`.npy` has no bf16, so that is saved as float32. The old file stays until the new one is whole."""
+    with tempfile.TemporaryDirectory(prefix=".staging-", dir=path.parent) as folder:
+        staged = Path(folder, "array.npy")
+        np.save(staged, array.astype(np.float32) if array.dtype == NUMPY_TYPES[DType.BF16] else array)
+        os.replace(staged, path)
