@@ -24,6 +24,11 @@ def _environment() -> jinja2.Environment:
     )
 
 
+def keep_compiled_templates() -> None:
+    """Compiling the templates is half of a command's time. This keeps them in the user's temporary folder."""
+    _environment().bytecode_cache = jinja2.FileSystemBytecodeCache(pattern="softmax-codegen-%s.cache")
+
+
 def render(template: str, spec: Spec, **context: object) -> str:
     """Renders `templates/<template>`, such as `kernel.h.j2`, under the header that marks a file as ours."""
     comment = "#" if PurePosixPath(template).stem.endswith((".py", ".txt")) else "//"

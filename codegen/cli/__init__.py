@@ -10,10 +10,12 @@ from codegen.cli import parsers
 from codegen.cli.specs import load_all, load_one
 from codegen.errors import CodegenError, InputError
 from codegen.generation import generate
+from codegen.rendering import keep_compiled_templates
 
 
 def _generate(arguments: Namespace) -> int:
     specs = load_all(arguments.specs)
+    keep_compiled_templates()
     batch = [output.compare(arguments.out / Path(spec.source).stem, generate(spec)) for spec in specs]
     if not arguments.check:
         output.apply(batch)

@@ -1,5 +1,6 @@
 """What is done with each case on each kind of target. A check returns its worst error, or raises `KernelFault`."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,12 +14,13 @@ from codegen.execute.ascend import AscendProgram, Platform
 from codegen.execute.triton import TritonProgram
 from codegen.spec import AdjustPair, AdjustSpec, Pair, SoftmaxSpec
 from codegen.spec.model import DEFAULT_CHUNK_R
+from codegen.targets.triton import chunk_length
 from codegen.verify.cases import AdjustCase, adjust_cases, softmax_cases
 from codegen.verify.reference import Comparison, compare, compare_exactly, compare_gradient, expected
 
 EMPTY_SHAPES = (Shape(10, 0, 1), Shape(0, 5, 1), Shape(2, 0, 3), Shape(2, 3, 0))
 FULL_LOAD_FITS = 1024  # up to this R, every chip's UB holds a tile, so a refusal is a fault
-LARGEST_CHUNK_TRIED = 16384  # keeps the cases of a very long chunk small enough
+MOST_INTERPRETED_CHUNKS = 600  # along R in one Triton case; the interpreter takes milliseconds for each
 
 
 @dataclass(frozen=True)
@@ -149,10 +151,11 @@ def triton_checks(program: TritonProgram) -> Iterator[Check]:
             for rows in adjust_cases(spec, types):
                 yield Check(rows.name, rows.shape, types.suffix, partial(_triton_adjust, program, types, rows))
         return
-    chunk = min(spec.chunk_r or (8192 if spec.rows_only else DEFAULT_CHUNK_R), LARGEST_CHUNK_TRIED)
+    chunk = chunk_length(spec) or (8192 if spec.rows_only else DEFAULT_CHUNK_R)
+    longest = MOST_INTERPRETED_CHUNKS * max(chunk, 2) if spec.chunk_r else math.inf
     tile = max(min(spec.chunk.a0 or 64, 64), 2)
     for pair in spec.dtypes:
-        inputs = {case.name: case.x for case in softmax_cases(spec, pair, chunk, tile)}
+        inputs = {case.name: case.x for case in softmax_cases(spec, pair, chunk, tile) if case.x.shape[1] <= longest}
         inputs["transposed view"] = inputs["rows above a vector"].transpose(1, 0, 2)
         inputs |= {f"empty, {index}": np.empty(shape, NUMPY_TYPES[pair.input]) for index, shape in enumerate(EMPTY_SHAPES, 1)}
         for name, x in inputs.items():

@@ -56,7 +56,8 @@ def compare(spec: SoftmaxSpec, dtype: DType, got: Array, want: Array) -> Compari
         elif dtype is DType.FP32:
             ratios = np.abs(got - want) / (np.abs(want) * (2e-5 if want.shape[1] <= 2**18 else 1e-4))
         else:
-            ratios = np.abs(got - nearest) / _ulp(nearest, dtype)
+            furthest = nearest + np.copysign(_ulp(nearest, dtype), got - want)
+            ratios = np.abs(got - want) / np.abs(furthest - want)
         if spec.op == "softmax":
             ratios[(np.abs(want) < FLOOR) & (want != 0) & (got >= 0) & (got <= 1.01 * FLOOR)] = 0
             ratios[(want == 0) & (got != 0)] = np.inf

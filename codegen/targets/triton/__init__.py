@@ -33,6 +33,11 @@ def _power_of_two_below(value: int | None) -> int | None:
     return value and 1 << (value.bit_length() - 1)
 
 
+def chunk_length(spec: SoftmaxSpec) -> int | None:
+    """The spec's chunk as Triton can hold it, or None where the module chooses by shape."""
+    return _power_of_two_below(spec.chunk_r)
+
+
 def _op_name(spec: Spec) -> str:
     return f"{spec.name}_{spec.dtypes[0].suffix}" if len(spec.dtypes) == 1 else spec.name
 
@@ -49,7 +54,7 @@ class Plan:
         self.resident = spec.algorithm in ("full_load", "auto")
         self.splits = spec.algorithm == "auto" or spec.autograd
         self.chunked = spec.algorithm != "full_load" or spec.autograd
-        self.chunk_r = _power_of_two_below(spec.chunk_r)
+        self.chunk_r = chunk_length(spec)
         self.max_block_a0 = _power_of_two_below(spec.chunk.a0)
         self.saves_replaced = spec.autograd and spec.adjust is not None
         if adjust := spec.adjust:

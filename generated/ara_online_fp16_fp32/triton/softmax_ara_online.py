@@ -196,10 +196,10 @@ def _forward(x: torch.Tensor, dim: int, dtype: torch.dtype) -> torch.Tensor:
     chunk = min(x.shape[1], CHUNK_R)
     chunks = triton.cdiv(x.shape[1], chunk)
     block_r = triton.next_power_of_2(chunk)
-    # Each step reduces across threads, so a short chunk needs a wide tile to pay for that. But the GPU needs many
-    # tiles, and memory needs rows of 64 bytes.
+    # Each step reduces across threads, so a short chunk needs a wide tile to pay for that. A small tensor gets narrower
+    # tiles, to have some 256 of them, but none with under 4096 elements or with rows under 64 bytes.
     wide = CHUNK_ELEMENTS // max(block_r, 4)
-    many = triton.next_power_of_2(x.shape[0] * x.shape[2]) // 256
+    many = max(triton.next_power_of_2(x.shape[0] * x.shape[2]) // 256, 4096 // triton.next_power_of_2(x.shape[1]))
     row = min(triton.next_power_of_2(x.shape[2]), 64 // x.element_size())
     tiles, arguments = _tiling(x, block_r, max(min(wide, max(many, row)), 1))
     with torch.cuda.device_of(x):
