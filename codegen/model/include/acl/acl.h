@@ -31,21 +31,13 @@ inline auto FindAllocation(const void* pointer, size_t size)
 
 }  // namespace model
 
-inline aclError aclInit(const char*)
-{
-    model::device.initialised = true;
-    return ACL_SUCCESS;
-}
-
-inline aclError aclFinalize()
-{
-    model::device.initialised = false;
-    return ACL_SUCCESS;
-}
+// The vendor's samples select a device with and without these.
+inline aclError aclInit(const char*) { return ACL_SUCCESS; }
+inline aclError aclFinalize() { return ACL_SUCCESS; }
 
 inline aclError aclrtSetDevice(int32_t id)
 {
-    model::device.selected = model::device.initialised;
+    model::device.selected = true;
     return model::Acl(id == 0);
 }
 

@@ -117,7 +117,8 @@ void CopyIn(const AscendC::LocalTensor<T>& dst, const AscendC::GlobalTensor<T>& 
     }
     const int64_t left = compact ? 0 : pad.leftPadding * sizeof(T), right = compact ? 0 : pad.rightPadding * sizeof(T);
     const Copy copy{dst.Locate(BLOCK, at), src.buffer, src.offset, p.blockCount, p.blockLen, p.srcStride, compact ? 0 : p.dstStride, sizeof(T), compact, at};
-    copy.In(left, right, pad.isPad && left + right != 0 ? &pad.paddingValue : nullptr);
+    const void* preset = core->padValue ? &*core->padValue : nullptr;
+    copy.In(left, right, pad.leftPadding + pad.rightPadding == 0 ? nullptr : pad.isPad ? &pad.paddingValue : preset);
 }
 
 template <typename T>
@@ -141,6 +142,13 @@ AscendC::DataCopyExtParams WholeBlockCopy(uint32_t count, Where at)
 }  // namespace model
 
 namespace AscendC {
+
+// The padding of a copy whose isPad is false.
+template <typename T>
+void SetPadValue(T value)
+{
+    model::Write(&model::core->padValue.emplace(), value);
+}
 
 #if __NPU_ARCH__ == 3510
 template <typename T, PaddingMode MODE = PaddingMode::Normal>

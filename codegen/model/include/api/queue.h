@@ -190,6 +190,6 @@ private:
     int queueBuffers[2] = {};
 };
 
-inline TPipe* GetTPipePtr() { return static_cast<TPipe*>(model::core->pipe); }
-
 }  // namespace AscendC
+
+inline AscendC::TPipe* GetTPipePtr() { return static_cast<AscendC::TPipe*>(model::core->pipe); }

@@ -216,13 +216,13 @@ struct CastTrait {
     RoundMode roundMode = RoundMode::UNKNOWN;
 };
 
-// Between float and a 16-bit float, which lies in the even (ZERO) or odd (ONE) lanes.
+// From a float to a type of the other width. The 16-bit one lies in the even (ZERO) or odd (ONE) lanes.
 template <typename To, typename From, const CastTrait& TRAIT>
 [[gnu::noinline]] void Cast(RegTensor<To>& dst, RegTensor<From>& src, MaskReg& mask, MODEL_AT)
 {
-    constexpr bool NARROWS = std::is_same_v<From, float> && model::IS_FLOAT16<To>;
+    constexpr bool NARROWS = std::is_same_v<From, float> && model::ONE_OF<To, half, bfloat16_t, int16_t>;
     constexpr RoundMode ROUND = TRAIT.roundMode;
-    static_assert(NARROWS || (model::IS_FLOAT16<From> && std::is_same_v<To, float>), "this pair of Cast types is not modelled");
+    static_assert(NARROWS || (model::IS_FLOAT16<From> && model::ONE_OF<To, float, int32_t>), "this pair of Cast types is not modelled");
     static_assert(TRAIT.layoutMode != RegLayout::UNKNOWN && TRAIT.mrgMode == MaskMergeMode::ZEROING, "this Cast trait needs a layout, and ZEROING");
     static_assert(!NARROWS || (TRAIT.satMode != SatMode::UNKNOWN && ROUND != RoundMode::UNKNOWN && ROUND != RoundMode::CAST_NONE),
                   "a narrowing Cast trait needs a saturation mode and a rounding mode");

@@ -102,6 +102,7 @@ struct Core {
     std::vector<std::unique_ptr<Buffer>> buffers;
     std::optional<Clock> flags[PIPES * PIPES][8];
     uint64_t control = 1ull << 60 | uint64_t(!platform.otherReading) << 48;  // the CTRL register
+    std::optional<uint32_t> padValue;
     void* pipe = nullptr;                                                    // the live TPipe
 
     // Loads and stores inside vector functions are numbered. These are the numbers at the last barrier of each kind.

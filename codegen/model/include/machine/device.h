@@ -14,7 +14,6 @@ struct DeviceAllocation {
 
 struct Device {
     std::list<DeviceAllocation> allocations;
-    bool initialised = false;
     bool selected = false;
     bool busy = false;  // a launch has not been waited for
 };
