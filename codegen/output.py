@@ -43,7 +43,9 @@ def diff(changes: Changes) -> Iterator[str]:
     for path, data in (changes.written | dict.fromkeys(changes.removed, b"")).items():
         state = "left over" if path in changes.removed else "changed" if path.exists() else "missing"
         old = path.read_bytes().decode(errors="replace") if path.is_file() else ""
-        lines = difflib.unified_diff(old.splitlines(True), data.decode().splitlines(True), f"{path} ({state})", str(path))
+        lines = difflib.unified_diff(
+            old.splitlines(True), data.decode().splitlines(True), f"{path} ({state})", str(path)
+        )
         yield from (line if line.endswith("\n") else line + "\n" for line in lines)
 
 
@@ -61,7 +63,9 @@ def apply(batch: Sequence[Changes]) -> None:
                 _swap_in(changes, Path(staging_folders.enter_context(staging)), undo)
         undo.pop_all()
     for changes in batch:
-        for folder in (parent for path in changes.removed for parent in path.parents if changes.folder in parent.parents):
+        for folder in (
+            parent for path in changes.removed for parent in path.parents if changes.folder in parent.parents
+        ):
             with suppress(OSError):  # it still holds something
                 folder.rmdir()
 

@@ -35,5 +35,5 @@ def render(template: str, spec: Spec, **context: object) -> str:
     # Nothing but letters, digits and a few marks: a line break or `coding:` in a file name would be more than a comment.
     source = re.sub(r"[^\w .+()-]", "?", spec.source)
     path = f"path/to/{source}" if re.fullmatch(r"[\w.+-]*", source) else f'"path/to/{source}"'
-    header = f"{comment} {SIGNATURE} {source}.\n{comment} To regenerate: python -m codegen {path}\n"
+    header = f"{comment} {SIGNATURE} {source}.\n{comment} To regenerate: python -m codegen {path}\n\n"
     return header + _environment().get_template(template).render(spec=spec, **context).rstrip() + "\n"

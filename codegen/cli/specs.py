@@ -25,7 +25,9 @@ def load_all(paths: Sequence[Path]) -> list[Spec]:
     stems: dict[str, Path] = {}
     for file in {file.absolute(): file for path in paths for file in _files(path)}.values():
         if not file.suffix and not file.exists():
-            mistakes.append(f"{file}: no such spec or command; {suggest(str(file), {c: c for c in COMMANDS})}, or a spec")
+            mistakes.append(
+                f"{file}: no such spec or command; {suggest(str(file), {c: c for c in COMMANDS})}, or a spec"
+            )
             continue
         # Letter case does not tell folders apart on every system.
         if (first := stems.setdefault(file.stem.casefold(), file)) != file:

@@ -107,7 +107,9 @@ class AscendProgram:
         launch = self._exchange(pair, shape, softmax_buffers(pair, shape), [x, y], platform)
         return (y if launch.cores else None), launch
 
-    def adjust(self, pair: AdjustPair, res: Array, maxima: Array, shape: Shape, platform: Platform) -> tuple[Array, bool]:
+    def adjust(
+        self, pair: AdjustPair, res: Array, maxima: Array, shape: Shape, platform: Platform
+    ) -> tuple[Array, bool]:
         """`res` and `maxima` are in the spec's layouts, and `shape` is (m, k, 1)."""
         res, cores = res.copy(), self.tile([(shape, pair.res.code, platform)])[0].cores
         if cores == 0:
@@ -151,7 +153,10 @@ class AscendProgram:
 
 
 def softmax_buffers(pair: Pair, shape: Shape) -> list[Buffer]:
-    return [Buffer("x", Role.INPUT, shape.size * pair.input.size), Buffer("y", Role.OUTPUT, shape.size * pair.output.size)]
+    return [
+        Buffer("x", Role.INPUT, shape.size * pair.input.size),
+        Buffer("y", Role.OUTPUT, shape.size * pair.output.size),
+    ]
 
 
 def _job(shape: Shape, code: int, platform: Platform, entry: int, buffers: Sequence[Buffer]) -> str:

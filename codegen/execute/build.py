@@ -21,7 +21,9 @@ def cache_folder() -> Path:
 def compiler() -> str:
     found = shutil.which("g++")
     if found is None:
-        raise CodegenError("running Ascend C on the CPU model needs g++; install it, for example with `apt install g++`")
+        raise CodegenError(
+            "running Ascend C on the CPU model needs g++; install it, for example with `apt install g++`"
+        )
     return found
 
 

@@ -62,13 +62,17 @@ def _closest(given: np.dtype[Any], offered: list[DType]) -> DType:
     """The only type on offer, or the array's own. Wider floats count as fp32."""
     own = next((dtype for dtype in DType if dtype.long_name == given.name), DType.FP32)
     if own not in offered and len(set(offered)) > 1:
-        raise InputError(f"the spec takes {either(offered)}, not {given.name}; convert the input, or choose with --dtype")
+        raise InputError(
+            f"the spec takes {either(offered)}, not {given.name}; convert the input, or choose with --dtype"
+        )
     return own if own in offered else offered[0]
 
 
 def too_long(shape: Shape, target: str) -> InputError:
     """The error for a shape that a tiling refuses, which on a whole chip only full_load does."""
-    return InputError(f"R = {shape.r} does not fit the UB of {target} with full_load; use `algorithm: online` or `auto`")
+    return InputError(
+        f"R = {shape.r} does not fit the UB of {target} with full_load; use `algorithm: online` or `auto`"
+    )
 
 
 def _softmax(spec: SoftmaxSpec, x: Array, target: str, axis: int | None, dtype: str | None) -> Array:
@@ -106,7 +110,9 @@ def _adjust(spec: AdjustSpec, res: Array, maxima: Array, target: str, dtype: str
     elif spec.res_layout == "ND" and res.ndim == 2:
         shape = Shape(res.shape[0], res.shape[1], 1)
     else:
-        raise InputError(f"res must be {'[k / 16, m, 16]' if spec.res_layout == 'NZ' else '[m, k]'}, not {[*res.shape]}")
+        raise InputError(
+            f"res must be {'[k / 16, m, 16]' if spec.res_layout == 'NZ' else '[m, k]'}, not {[*res.shape]}"
+        )
     wanted = [(shape.a1, BLOCK_BYTES // pair.max.size)] if spec.max_layout == "block" else [(shape.a1,), (shape.a1, 1)]
     if maxima.shape not in wanted:
         raise InputError(f"max must be {[*wanted[0]]} for max_layout: {spec.max_layout}, not {[*maxima.shape]}")

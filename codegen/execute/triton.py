@@ -119,5 +119,9 @@ class TritonProgram:
     def compile_adjust(self, pair: AdjustPair, res: Array, maxima: Array) -> list[Compiled]:
         return self._compile("sm_90", "_forward", (res.shape, pair.res), (maxima.shape, pair.max))
 
-    def _compile(self, architecture: str, function: str, *arguments: tuple[object, object] | DType | int) -> list[Compiled]:
-        return [Compiled(**launch) for launch in _COMPILER.ask("compile_for", self.path, architecture, function, arguments)]
+    def _compile(
+        self, architecture: str, function: str, *arguments: tuple[object, object] | DType | int
+    ) -> list[Compiled]:
+        return [
+            Compiled(**launch) for launch in _COMPILER.ask("compile_for", self.path, architecture, function, arguments)
+        ]

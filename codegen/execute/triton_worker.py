@@ -67,7 +67,9 @@ def compile_for(path: str, architecture: str, function: str, arguments: list[Any
     from codegen.execute.triton_compile import compile_launches
 
     values = [
-        torch.empty(a[0], dtype=TORCH_TYPES.get(a[1], torch.int8), device="meta") if isinstance(a, tuple) else TORCH_TYPES.get(a, a)
+        torch.empty(a[0], dtype=TORCH_TYPES.get(a[1], torch.int8), device="meta")
+        if isinstance(a, tuple)
+        else TORCH_TYPES.get(a, a)
         for a in arguments
     ]
     return compile_launches(lambda: getattr(_module(path), function)(*values), architecture)

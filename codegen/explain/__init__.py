@@ -25,7 +25,9 @@ def _parse_shape(text: str) -> Shape:
 
 def explain(spec: Spec, shape_text: str, target: str | None, dtype: str | None, as_json: bool) -> None:
     if isinstance(spec, AdjustSpec):
-        raise InputError("adjust_softmax_res has one kernel, whose cost depends on the data; explain takes a softmax spec")
+        raise InputError(
+            "adjust_softmax_res has one kernel, whose cost depends on the data; explain takes a softmax spec"
+        )
     shape, target = _parse_shape(shape_text), choose_target(spec, target)
     pair = named_pair(spec.dtypes, dtype) if dtype else spec.dtypes[0]
     report = {"target": target, "dtype": pair.suffix, "shape": list(shape)}

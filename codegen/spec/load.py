@@ -57,7 +57,9 @@ def _validate(parsed: Document) -> tuple[Spec, list[Problem]]:
         problems += [_explain(parsed, model, error) for error in failure.errors()]
         wrong = {error["loc"][0] for error in failure.errors()}
         spec = model.model_validate(_STAND_INS[model] | {key: data[key] for key in data.keys() - wrong})
-    problems += [parsed.problem(found.path, found.text) for found in conflicts(spec) if wrong.isdisjoint(found.rests_on)]
+    problems += [
+        parsed.problem(found.path, found.text) for found in conflicts(spec) if wrong.isdisjoint(found.rests_on)
+    ]
     return spec, problems
 
 

@@ -25,7 +25,9 @@ def conflicts(spec: Spec) -> Iterator[Conflict]:
     for index, pair in enumerate(spec.dtypes):
         if pair.output not in (pair.input, DType.FP32):
             allowed = "fp32" if pair.input is DType.FP32 else f"{pair.input} or fp32"
-            yield Conflict(("dtypes", index, "output"), f"{pair.input} input cannot give {pair.output}; write {allowed}")
+            yield Conflict(
+                ("dtypes", index, "output"), f"{pair.input} input cannot give {pair.output}; write {allowed}"
+            )
     if spec.autograd and "triton" not in spec.targets:
         text = "only the Triton module has a backward kernel; add triton to targets, or remove this key"
         yield Conflict(("autograd",), text, ("targets",))
@@ -47,7 +49,10 @@ def _chunk(spec: SoftmaxSpec) -> Iterator[Conflict]:
     elif spec.chunk.r:
         stat_arrays = _TALLEST_TREE + 1 if spec.algorithm == "recompute" else 4 if spec.sums_in_runs else 2
         limits = [
-            (CHIPS[target].longest_chunk(pair.input, spec.layout == "AR", stat_arrays), f"the UB of {target} in {pair.input}")
+            (
+                CHIPS[target].longest_chunk(pair.input, spec.layout == "AR", stat_arrays),
+                f"the UB of {target} in {pair.input}",
+            )
             if target in CHIPS
             else (GPU_TILE_ELEMENTS, "a GPU's registers")
             for target in spec.targets

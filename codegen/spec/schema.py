@@ -24,7 +24,9 @@ class _ForEditors(GenerateJsonSchema):
 
 def schema_text() -> str:
     schema = TypeAdapter(Spec).json_schema(schema_generator=_ForEditors)
-    return json.dumps({"$schema": _ForEditors.schema_dialect, "title": "softmax-codegen spec"} | schema, indent=2) + "\n"
+    return (
+        json.dumps({"$schema": _ForEditors.schema_dialect, "title": "softmax-codegen spec"} | schema, indent=2) + "\n"
+    )
 
 
 if __name__ == "__main__":

@@ -33,7 +33,9 @@ def choice(kind: str, *words: str, **aliases: tuple[str, ...]) -> Callable[[obje
         if _squeezed(text) in spellings:
             return spellings[_squeezed(text)]
         if "," in text:
-            raise ValueError(f"{quote(text)} is not one {kind}; a list goes in brackets, as in [{words[0]}, {words[1]}]")
+            raise ValueError(
+                f"{quote(text)} is not one {kind}; a list goes in brackets, as in [{words[0]}, {words[1]}]"
+            )
         raise ValueError(f"unknown {kind} {quote(text)}; {suggest(_squeezed(text), spellings)}")
 
     return parse

@@ -72,7 +72,9 @@ def _hard_slices(spec: SoftmaxSpec, pair: Pair, chunk: int) -> Iterator[tuple[st
     yield "nearly constant, R = 2^18", [np.r_[0.3, np.zeros(2**18 - 1)]]
     if spec.adjust:
         values = spec.adjust.values(pair.input)
-        slices = [[-INF] * chunk + [value, -INF] for value in values] + [[value] * (chunk + 1) + [NAN] for value in values]
+        slices = [[-INF] * chunk + [value, -INF] for value in values] + [
+            [value] * (chunk + 1) + [NAN] for value in values
+        ]
         yield "slices to adjust", [*slices, _noise(chunk + 2), [values[0]] * (chunk + 1) + [largest]]
 
 

@@ -114,7 +114,9 @@ def ascend_checks(program: AscendProgram) -> Iterator[Check]:
         return
     for pair in spec.dtypes:
         for case in softmax_cases(spec, pair, *_ascend_steps(program, spec, pair)):
-            yield Check(case.name, Shape(*case.x.shape), pair.suffix, partial(_ascend_softmax, program, spec, pair, case.x))
+            yield Check(
+                case.name, Shape(*case.x.shape), pair.suffix, partial(_ascend_softmax, program, spec, pair, case.x)
+            )
         huge = Shape(2**23 + 5, 512, 1) if spec.rows_only else Shape(2**15 + 5, 128, 1024)
         yield Check("offsets past 2^32", huge, pair.suffix, partial(_ascend_far_end, program, pair, huge))
         yield Check("empty tensors", EMPTY_SHAPES[0], pair.suffix, partial(_ascend_empty, program, pair.input.code))
@@ -157,9 +159,17 @@ def triton_checks(program: TritonProgram) -> Iterator[Check]:
     for pair in spec.dtypes:
         inputs = {case.name: case.x for case in softmax_cases(spec, pair, chunk, tile) if case.x.shape[1] <= longest}
         inputs["transposed view"] = inputs["rows above a vector"].transpose(1, 0, 2)
-        inputs |= {f"empty, {index}": np.empty(shape, NUMPY_TYPES[pair.input]) for index, shape in enumerate(EMPTY_SHAPES, 1)}
+        inputs |= {
+            f"empty, {index}": np.empty(shape, NUMPY_TYPES[pair.input]) for index, shape in enumerate(EMPTY_SHAPES, 1)
+        }
         for name, x in inputs.items():
             yield Check(name, Shape(*x.shape), pair.suffix, partial(_triton_softmax, program, spec, pair, x))
         if spec.autograd:
-            for name, shape in {"rows": Shape(9, 50, 1), "columns": Shape(2, 37, 70), "split": Shape(2, 4100, 9)}.items():
-                yield Check(f"gradient, {name}", shape, pair.suffix, partial(_triton_gradient, program, spec, pair, shape))
+            for name, shape in {
+                "rows": Shape(9, 50, 1),
+                "columns": Shape(2, 37, 70),
+                "split": Shape(2, 4100, 9),
+            }.items():
+                yield Check(
+                    f"gradient, {name}", shape, pair.suffix, partial(_triton_gradient, program, spec, pair, shape)
+                )

@@ -52,7 +52,9 @@ def compare(spec: SoftmaxSpec, dtype: DType, got: Array, want: Array) -> Compari
         got = got.astype(np.float64)
         nearest = rounded(want, dtype).astype(np.float64)
         if spec.op == "log_softmax":
-            ratios = np.abs(got - want) / (2e-5 * np.maximum(1, np.abs(want)) + _ulp(nearest, dtype) * (dtype.size == 2))
+            ratios = np.abs(got - want) / (
+                2e-5 * np.maximum(1, np.abs(want)) + _ulp(nearest, dtype) * (dtype.size == 2)
+            )
         elif dtype is DType.FP32:
             ratios = np.abs(got - want) / (np.abs(want) * (2e-5 if want.shape[1] <= 2**18 else 1e-4))
         else:

@@ -33,7 +33,11 @@ def generate(spec: Spec, chip: Chip) -> dict[str, str]:
         "kernel": names.kernel(spec),
         "entries": [_entry(spec, pair) for pair in spec.dtypes],
         "standalone": standalone,
-        "extra_bytes": "flagsBytes" if standalone else "workspaceBytes" if "workspace" in names.kernel(spec).pointers else "",
+        "extra_bytes": "flagsBytes"
+        if standalone
+        else "workspaceBytes"
+        if "workspace" in names.kernel(spec).pointers
+        else "",
         "rows_only": not isinstance(spec, AdjustSpec) and spec.rows_only,
     }
     return {

@@ -24,7 +24,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Constant:
-    """A float that may differ between dtypes: its value for some C++ types, and for all others."""
+    """A float that may differ between dtypes: its value under some tests of the type, and otherwise."""
 
     name: str
     special: tuple[tuple[str, str], ...]
@@ -32,9 +32,9 @@ class Constant:
 
 
 def _constant(name: str, values: Mapping[DType, float]) -> Constant:
-    *others, default = (_literal(value) for value in values.values())
-    special = tuple((names.C_TYPES[dtype], text) for dtype, text in zip(values, others, strict=False) if text != default)
-    return Constant(name, special, default)
+    *others, (_, default) = ((dtype, _literal(values[dtype])) for dtype in DType if dtype in values)
+    tests = {DType.FP32: "IS_FLOAT", DType.FP16: "IS_HALF"}
+    return Constant(name, tuple((tests[dtype], text) for dtype, text in others if text != default), default)
 
 
 def _literal(value: float) -> str:
@@ -49,7 +49,6 @@ class Plan:
 
     ring = 6  # x buffers of auto's online kernel; with the partials' buffer, one short of the 8 that VECIN allows
     run_chunks = 64
-    pack_block = 128  # lanes of a 16-bit gather
 
     def __init__(self, spec: SoftmaxSpec) -> None:
         kernel = names.kernel(spec)
@@ -94,7 +93,9 @@ class Plan:
                 )
                 for index in range(count)
             ]
-            self.adjust_to = _constant("ADJUST_TO", {pair.output: spec.adjust.fill(pair.output) for pair in spec.dtypes})
+            self.adjust_to = _constant(
+                "ADJUST_TO", {pair.output: spec.adjust.fill(pair.output) for pair in spec.dtypes}
+            )
 
 
 def _schedules(spec: SoftmaxSpec, kernel: names.Kernel) -> list[Schedule]:

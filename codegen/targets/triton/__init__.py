@@ -48,7 +48,9 @@ class Plan:
     def __init__(self, spec: SoftmaxSpec) -> None:
         self.summary = f"{spec.op} in Triton, {_SCHEDULES[spec.algorithm]}."
         self.op_name = _op_name(spec)
-        self.dtypes = ", ".join(str(p.input) if p.input is p.output else f"{p.input} to {p.output}" for p in spec.dtypes)
+        self.dtypes = ", ".join(
+            str(p.input) if p.input is p.output else f"{p.input} to {p.output}" for p in spec.dtypes
+        )
         self.log = spec.op == "log_softmax"
         self.online = spec.algorithm in ("online", "auto")
         self.resident = spec.algorithm in ("full_load", "auto")

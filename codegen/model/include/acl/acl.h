@@ -20,12 +20,16 @@ namespace model {
 // Only success has CANN's value.
 enum AclStatus { ACL_NO_DEVICE = 1, ACL_BAD_ARGUMENT, ACL_KERNEL_STILL_RUNNING };
 
-inline aclError Acl(bool valid = true) { return !device.selected ? ACL_NO_DEVICE : valid ? ACL_SUCCESS : ACL_BAD_ARGUMENT; }
+inline aclError Acl(bool valid = true)
+{
+    return !device.selected ? ACL_NO_DEVICE : valid ? ACL_SUCCESS : ACL_BAD_ARGUMENT;
+}
 
 inline auto FindAllocation(const void* pointer, size_t size)
 {
     return std::find_if(device.allocations.begin(), device.allocations.end(), [&](const DeviceAllocation& allocation) {
-        return size <= allocation.bytes.size() && uintptr_t(pointer) - uintptr_t(allocation.bytes.data()) <= allocation.bytes.size() - size;
+        return size <= allocation.bytes.size() &&
+               uintptr_t(pointer) - uintptr_t(allocation.bytes.data()) <= allocation.bytes.size() - size;
     });
 }
 

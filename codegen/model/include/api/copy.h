@@ -24,7 +24,10 @@ struct DataCopyExtParams {
 template <typename T>
 struct DataCopyPadExtParams {
     DataCopyPadExtParams() = default;
-    DataCopyPadExtParams(bool isPad, uint8_t left, uint8_t right, T value) : isPad(isPad), leftPadding(left), rightPadding(right), paddingValue(value) {}
+    DataCopyPadExtParams(bool isPad, uint8_t left, uint8_t right, T value)
+        : isPad(isPad), leftPadding(left), rightPadding(right), paddingValue(value)
+    {
+    }
 
     bool isPad = false;
     uint8_t leftPadding = 0;  // in elements
@@ -88,7 +91,8 @@ struct Copy {
             core->Touch(place, span, PIPE_MTE2, true, at);
             gm->Load(gmOffset + row * (rowBytes + gmGap), rowBytes, place.Data() + left, place.Poisons() + left, at);
             for (int64_t byte = left != 0 ? 0 : rowBytes; byte < span; byte += byte + 1 == left ? rowBytes + 1 : 1) {
-                place.Data()[byte] = padding != nullptr ? static_cast<const uint8_t*>(padding)[byte % elementSize] : 0xCD;
+                place.Data()[byte] =
+                    padding != nullptr ? static_cast<const uint8_t*>(padding)[byte % elementSize] : 0xCD;
                 place.Poisons()[byte] = padding != nullptr ? 0 : slack;
             }
         }
@@ -97,7 +101,8 @@ struct Copy {
     void Out() const
     {
         for (int64_t row = 0, count = Begin(PIPE_MTE3) ? rows : 0; row < count; ++row) {
-            const Place place{ub.buffer, ub.offset + row * (compact ? rowBytes : WholeBlocks(rowBytes) + ubGap * BLOCK)};
+            const Place place{ub.buffer,
+                              ub.offset + row * (compact ? rowBytes : WholeBlocks(rowBytes) + ubGap * BLOCK)};
             core->Touch(place, rowBytes, PIPE_MTE3, false, at);
             RequireClean(place.Poisons(), rowBytes, "a value copied out", at);
             gm->Store(gmOffset + row * (rowBytes + gmGap), rowBytes, place.Data(), at);
@@ -109,25 +114,37 @@ struct Copy {
 };
 
 template <typename T>
-void CopyIn(const AscendC::LocalTensor<T>& dst, const AscendC::GlobalTensor<T>& src, const AscendC::DataCopyExtParams& p,
-            const AscendC::DataCopyPadExtParams<T>& pad, bool compact, Where at)
+void CopyIn(const AscendC::LocalTensor<T>& dst, const AscendC::GlobalTensor<T>& src,
+            const AscendC::DataCopyExtParams& p, const AscendC::DataCopyPadExtParams<T>& pad, bool compact, Where at)
 {
     if (!IS_950 && dst.position == AscendC::TPosition::VECCALC) {
         Fault(at, "copy-position", "this chip does not copy into a VECCALC tensor");
     }
     const int64_t left = compact ? 0 : pad.leftPadding * sizeof(T), right = compact ? 0 : pad.rightPadding * sizeof(T);
-    const Copy copy{dst.Locate(BLOCK, at), src.buffer, src.offset, p.blockCount, p.blockLen, p.srcStride, compact ? 0 : p.dstStride, sizeof(T), compact, at};
+    const Copy copy{dst.Locate(BLOCK, at),
+                    src.buffer,
+                    src.offset,
+                    p.blockCount,
+                    p.blockLen,
+                    p.srcStride,
+                    compact ? 0 : p.dstStride,
+                    sizeof(T),
+                    compact,
+                    at};
     const void* preset = core->padValue ? &*core->padValue : nullptr;
     copy.In(left, right, pad.leftPadding + pad.rightPadding == 0 ? nullptr : pad.isPad ? &pad.paddingValue : preset);
 }
 
 template <typename T>
-void CopyOut(const AscendC::GlobalTensor<T>& dst, const AscendC::LocalTensor<T>& src, const AscendC::DataCopyExtParams& p, bool compact, Where at)
+void CopyOut(const AscendC::GlobalTensor<T>& dst, const AscendC::LocalTensor<T>& src,
+             const AscendC::DataCopyExtParams& p, bool compact, Where at)
 {
     if (src.position == AscendC::TPosition::VECCALC) {
         Fault(at, "copy-position", "copies out start from VECIN or VECOUT, not from a VECCALC tensor");
     }
-    Copy{src.Locate(BLOCK, at), dst.buffer, dst.offset, p.blockCount, p.blockLen, p.dstStride, p.srcStride, sizeof(T), compact, at}.Out();
+    Copy{src.Locate(BLOCK, at), dst.buffer,  dst.offset, p.blockCount, p.blockLen,
+         p.dstStride,           p.srcStride, sizeof(T),  compact,      at}
+        .Out();
 }
 
 template <typename T>
@@ -152,7 +169,8 @@ void SetPadValue(T value)
 
 #if __NPU_ARCH__ == 3510
 template <typename T, PaddingMode MODE = PaddingMode::Normal>
-void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& params, const DataCopyPadExtParams<T>& pad, MODEL_AT)
+void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& params,
+                 const DataCopyPadExtParams<T>& pad, MODEL_AT)
 {
     model::CopyIn(dst, src, params, pad, MODE == PaddingMode::Compact, at);
 }
@@ -164,7 +182,8 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Da
 }
 #else
 template <typename T>
-void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& params, const DataCopyPadExtParams<T>& pad, MODEL_AT)
+void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const DataCopyExtParams& params,
+                 const DataCopyPadExtParams<T>& pad, MODEL_AT)
 {
     model::CopyIn(dst, src, params, pad, false, at);
 }

@@ -8,7 +8,10 @@ namespace model {
 
 class Queue {
 public:
-    Queue(bool inbound, int depth) : producer(inbound ? PIPE_MTE2 : PIPE_V), consumer(inbound ? PIPE_V : PIPE_MTE3), depth(depth) {}
+    Queue(bool inbound, int depth)
+        : producer(inbound ? PIPE_MTE2 : PIPE_V), consumer(inbound ? PIPE_V : PIPE_MTE3), depth(depth)
+    {
+    }
 
     Buffer& Allocate(Where at)
     {
@@ -79,7 +82,8 @@ namespace AscendC {
 
 template <TPosition POSITION, int32_t DEPTH>
 class TQue {
-    static_assert(POSITION != TPosition::VECCALC && DEPTH > 0, "only VECIN and VECOUT queues with a depth are modelled");
+    static_assert(POSITION != TPosition::VECCALC && DEPTH > 0,
+                  "only VECIN and VECOUT queues with a depth are modelled");
 
 public:
     template <typename T>

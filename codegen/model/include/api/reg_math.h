@@ -12,7 +12,8 @@ constexpr bool HAS_ARITHMETIC = ONE_OF<T, float, half, bfloat16_t, int16_t, uint
 
 // dst = operation(a, b) in each enabled lane. The others become zero, or with MERGING stay as they are.
 template <typename T, MaskMergeMode MODE, typename Operation>
-[[gnu::noinline]] void Lanewise(Register& dst, const Register& a, const Register& b, const Register& mask, int cycles, Where at, Operation operation)
+[[gnu::noinline]] void Lanewise(Register& dst, const Register& a, const Register& b, const Register& mask, int cycles,
+                                Where at, Operation operation)
 {
     static_assert(HAS_ARITHMETIC<T> && MODE != MaskMergeMode::UNKNOWN, "unsupported element type or mask mode");
     RequireVectorFunction(at);
@@ -42,7 +43,8 @@ Register Splat(T value, Poison poison = 0)
 
 // Copies bits, so that a NaN keeps its pattern.
 template <typename T>
-[[gnu::noinline]] void Choose(Register& dst, const Register& ifSet, const Register& ifClear, const Register& mask, Where at)
+[[gnu::noinline]] void Choose(Register& dst, const Register& ifSet, const Register& ifClear, const Register& mask,
+                              Where at)
 {
     RequireVectorFunction(at);
     ++core->counts.vectorCycles;
@@ -54,14 +56,16 @@ template <typename T>
 }
 
 template <typename T>
-[[gnu::noinline]] void CompareLanes(Register& dst, CMPMODE mode, const Register& a, const Register& b, const Register mask, Where at)
+[[gnu::noinline]] void CompareLanes(Register& dst, CMPMODE mode, const Register& a, const Register& b,
+                                    const Register mask, Where at)
 {
     RequireVectorFunction(at);
     ++core->counts.vectorCycles;
     dst.Fill(0);
     for (int lane = 0, bit = 0; bit < VECTOR; ++lane, bit += sizeof(T)) {
         dst.data[bit] = mask.data[bit] && Holds<Wide<T>>(mode, a.Get<T>(lane), b.Get<T>(lane));
-        dst.poison[bit] = mask.data[bit] ? std::max({a.PoisonOf<T>(lane), b.PoisonOf<T>(lane), mask.poison[bit]}) : mask.poison[bit];
+        dst.poison[bit] =
+            mask.data[bit] ? std::max({a.PoisonOf<T>(lane), b.PoisonOf<T>(lane), mask.poison[bit]}) : mask.poison[bit];
     }
     dst.sources = a.sources | b.sources | mask.sources;
 }
@@ -85,31 +89,33 @@ MODEL_BINARY(Add, 1, true, a + b)
 MODEL_BINARY(Max, 1, true, model::Larger(a, b))
 MODEL_BINARY(Min, 1, true, model::Smaller(a, b))
 MODEL_BINARY(Sub, 1, MODEL_ZEROING, a - b)
-MODEL_BINARY(Mul, 1, MODEL_ZEROING, a * b)
+MODEL_BINARY(Mul, 1, MODEL_ZEROING, a* b)
 MODEL_BINARY(Div, 4, MODEL_ZEROING && !MODEL_IS(bfloat16_t),
-             std::is_integral_v<E> && b == 0 ? -1 : model::FlushSubnormal<E>(model::FlushSubnormal<E>(a) / model::FlushSubnormal<E>(b)))
+             std::is_integral_v<E>&& b == 0
+                 ? -1
+                 : model::FlushSubnormal<E>(model::FlushSubnormal<E>(a) / model::FlushSubnormal<E>(b)))
 
-#define MODEL_UNARY(Name, CYCLES, SUPPORTED, EXPRESSION)                                                    \
-    template <typename T = DefaultType, MaskMergeMode MODE = MaskMergeMode::ZEROING, typename U>            \
-    void Name(U& dst, U& src, MaskReg& mask, MODEL_AT)                                                      \
-    {                                                                                                       \
-        using E = model::ElementOf<T, U>;                                                                   \
+#define MODEL_UNARY(Name, CYCLES, SUPPORTED, EXPRESSION)                                                     \
+    template <typename T = DefaultType, MaskMergeMode MODE = MaskMergeMode::ZEROING, typename U>             \
+    void Name(U& dst, U& src, MaskReg& mask, MODEL_AT)                                                       \
+    {                                                                                                        \
+        using E = model::ElementOf<T, U>;                                                                    \
         static_assert(MODEL_ZEROING && SUPPORTED, #Name " does not support this element type or mask mode"); \
-        model::Lanewise<E, MODE>(dst, src, src, mask, CYCLES, at, [](auto a, auto) { return EXPRESSION; }); \
+        model::Lanewise<E, MODE>(dst, src, src, mask, CYCLES, at, [](auto a, auto) { return EXPRESSION; });  \
     }
 
 MODEL_UNARY(Exp, 4, MODEL_IS(float, half), model::FlushSubnormal<E>(std::exp(a)))
 MODEL_UNARY(Ln, 4, MODEL_IS(float, half), std::log(model::FlushSubnormal<E>(a)))
 
-#define MODEL_WITH_SCALAR(Name, Binary, SUPPORTED)                                  \
-    template <typename T = DefaultType, typename S, typename U>                     \
-    void Name(U& dst, U& src, S scalar, MaskReg& mask, MODEL_AT)                    \
-    {                                                                               \
-        using E = model::ElementOf<T, U>;                                           \
-        static_assert(SUPPORTED, #Name " does not support this element type");      \
-        U operand;                                                                  \
-        operand = model::Splat(E(scalar));                                          \
-        Binary(dst, src, operand, mask, at);                                        \
+#define MODEL_WITH_SCALAR(Name, Binary, SUPPORTED)                             \
+    template <typename T = DefaultType, typename S, typename U>                \
+    void Name(U& dst, U& src, S scalar, MaskReg& mask, MODEL_AT)               \
+    {                                                                          \
+        using E = model::ElementOf<T, U>;                                      \
+        static_assert(SUPPORTED, #Name " does not support this element type"); \
+        U operand;                                                             \
+        operand = model::Splat(E(scalar));                                     \
+        Binary(dst, src, operand, mask, at);                                   \
     }
 
 MODEL_WITH_SCALAR(Adds, Add, true)
@@ -192,7 +198,8 @@ template <ReduceType TYPE = ReduceType::SUM, typename T = DefaultType, typename 
     model::Poison poison = model::Worst(mask.poison, model::VECTOR);
     for (int lane = 0; lane < U::LANES; ++lane) {
         const bool on = mask.data[lane * sizeof(E)];
-        lanes[lane] = on ? model::Wide<E>(src.template Get<E>(lane)) : model::Neutral<E>(TYPE, model::platform.otherReading);
+        lanes[lane] =
+            on ? model::Wide<E>(src.template Get<E>(lane)) : model::Neutral<E>(TYPE, model::platform.otherReading);
         poison = on ? std::max(poison, src.template PoisonOf<E>(lane)) : poison;
     }
     const E result = model::ReduceLanes<E>(TYPE, lanes, U::LANES, model::core->Saturates());
@@ -222,11 +229,15 @@ template <typename To, typename From, const CastTrait& TRAIT>
 {
     constexpr bool NARROWS = std::is_same_v<From, float> && model::ONE_OF<To, half, bfloat16_t, int16_t>;
     constexpr RoundMode ROUND = TRAIT.roundMode;
-    static_assert(NARROWS || (model::IS_FLOAT16<From> && model::ONE_OF<To, float, int32_t>), "this pair of Cast types is not modelled");
-    static_assert(TRAIT.layoutMode != RegLayout::UNKNOWN && TRAIT.mrgMode == MaskMergeMode::ZEROING, "this Cast trait needs a layout, and ZEROING");
-    static_assert(!NARROWS || (TRAIT.satMode != SatMode::UNKNOWN && ROUND != RoundMode::UNKNOWN && ROUND != RoundMode::CAST_NONE),
-                  "a narrowing Cast trait needs a saturation mode and a rounding mode");
-    static_assert(ROUND != RoundMode::CAST_ODD || std::is_same_v<To, half>, "a Cast trait takes CAST_ODD only from float to half");
+    static_assert(NARROWS || (model::IS_FLOAT16<From> && model::ONE_OF<To, float, int32_t>),
+                  "this pair of Cast types is not modelled");
+    static_assert(TRAIT.layoutMode != RegLayout::UNKNOWN && TRAIT.mrgMode == MaskMergeMode::ZEROING,
+                  "this Cast trait needs a layout, and ZEROING");
+    static_assert(
+        !NARROWS || (TRAIT.satMode != SatMode::UNKNOWN && ROUND != RoundMode::UNKNOWN && ROUND != RoundMode::CAST_NONE),
+        "a narrowing Cast trait needs a saturation mode and a rounding mode");
+    static_assert(ROUND != RoundMode::CAST_ODD || std::is_same_v<To, half>,
+                  "a Cast trait takes CAST_ODD only from float to half");
     model::RequireVectorFunction(at);
     ++model::core->counts.vectorCycles;
     const bool saturate = (model::core->control >> 60 & 1) ? model::core->Saturates() : TRAIT.satMode == SatMode::SAT;
@@ -235,7 +246,8 @@ template <typename To, typename From, const CastTrait& TRAIT>
     for (int wide = 0; wide < RegTensor<float>::LANES; ++wide) {
         const int narrow = 2 * wide + int(TRAIT.layoutMode), from = NARROWS ? wide : narrow, bit = from * sizeof(From);
         const To value = mask.data[bit] ? model::Convert<To>(src.template Get<From>(from), saturate, ROUND) : To(0);
-        result.Set(NARROWS ? narrow : wide, value, mask.data[bit] ? std::max(src.template PoisonOf<From>(from), mask.poison[bit]) : mask.poison[bit]);
+        result.Set(NARROWS ? narrow : wide, value,
+                   mask.data[bit] ? std::max(src.template PoisonOf<From>(from), mask.poison[bit]) : mask.poison[bit]);
     }
     result.sources = src.sources | mask.sources;
     dst = result;

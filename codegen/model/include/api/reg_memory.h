@@ -8,7 +8,8 @@ namespace model {
 // The bits of `block` that bytes [offset, offset + bytes) cover.
 inline uint32_t BytesOfBlock(int64_t block, int64_t offset, int64_t bytes)
 {
-    const int64_t first = std::max<int64_t>(offset - block * BLOCK, 0), end = std::min(offset + bytes - block * BLOCK, BLOCK);
+    const int64_t first = std::max<int64_t>(offset - block * BLOCK, 0),
+                  end = std::min(offset + bytes - block * BLOCK, BLOCK);
     return uint32_t((1ull << end) - (1ull << first));
 }
 
@@ -33,7 +34,8 @@ inline void BeginAccess(Where at, Register* dst = nullptr)
         if (from.buffer.address + from.offset + wanted > CHIP_UB_SIZE) {
             Fault(at, "ub-bounds", "this load runs past the end of UB");
         }
-        std::memset(dst.poison + position + bytes, poisons.From("ub-bounds", "a load past the end of its buffer", at), wanted - bytes);
+        std::memset(dst.poison + position + bytes, poisons.From("ub-bounds", "a load past the end of its buffer", at),
+                    wanted - bytes);
     }
     for (int64_t block = from.offset / BLOCK; block * BLOCK < from.offset + bytes; ++block) {
         BlockHistory& past = from.buffer.history[block];
@@ -49,7 +51,8 @@ inline void BeginAccess(Where at, Register* dst = nullptr)
     }
 }
 
-[[gnu::noinline]] inline void StoreBytes(Place to, const NamedRegister& src, const uint8_t* data, const Poison* poison, int64_t bytes, Where at)
+[[gnu::noinline]] inline void StoreBytes(Place to, const NamedRegister& src, const uint8_t* data, const Poison* poison,
+                                         int64_t bytes, Where at)
 {
     core->Touch(to, bytes, PIPE_V, true, at);
     std::memcpy(to.Data(), data, bytes);
@@ -60,8 +63,10 @@ inline void BeginAccess(Where at, Register* dst = nullptr)
         if (past.storedAt > core->storeThenStore && (past.storedBytes & covered) != 0 && past.storedFrom != src.name) {
             Fault(at, "missing-membar", "this overwrites a store with no LocalMemBar<VEC_STORE, VEC_STORE>");
         }
-        if (past.loadedAt > core->loadThenStore && (past.loadedBytes & covered) != 0 && (src.sources >> past.loadedAt % 64 & 1) == 0) {
-            Fault(at, "missing-membar", "this overwrites what another register loads, with no LocalMemBar<VEC_LOAD, VEC_STORE>");
+        if (past.loadedAt > core->loadThenStore && (past.loadedBytes & covered) != 0 &&
+            (src.sources >> past.loadedAt % 64 & 1) == 0) {
+            Fault(at, "missing-membar",
+                  "this overwrites what another register loads, with no LocalMemBar<VEC_LOAD, VEC_STORE>");
         }
         const bool pending = past.storedAt > std::min(core->storeThenLoad, core->storeThenStore);
         past.storedBytes = covered | (pending ? past.storedBytes : 0);
@@ -71,7 +76,8 @@ inline void BeginAccess(Where at, Register* dst = nullptr)
 }
 
 // Stores the low `size` bytes of each enabled lane of `laneSize` bytes, side by side.
-[[gnu::noinline]] inline void StoreLanes(Place to, const NamedRegister& src, const Register& mask, int laneSize, int size, Where at)
+[[gnu::noinline]] inline void StoreLanes(Place to, const NamedRegister& src, const Register& mask, int laneSize,
+                                         int size, Where at)
 {
     RequireClean(mask.poison, VECTOR, "the mask of a store", at);
     Register packed = src;
@@ -84,7 +90,8 @@ inline void BeginAccess(Where at, Register* dst = nullptr)
             ++end;
         }
         if (end > first) {
-            StoreBytes({to.buffer, to.offset + first * size}, src, packed.data + first * size, packed.poison + first * size, (end - first) * size, at);
+            StoreBytes({to.buffer, to.offset + first * size}, src, packed.data + first * size,
+                       packed.poison + first * size, (end - first) * size, at);
         }
     }
 }
@@ -94,7 +101,8 @@ template <typename T, typename Index, typename Access>
 void ForEachIndex(T* base, const Index& index, const Register& mask, Where at, Access access)
 {
     using I = typename Index::Element;
-    static_assert(ONE_OF<I, uint16_t, uint32_t> && sizeof(I) == sizeof(T), "indices are unsigned and as wide as the elements");
+    static_assert(ONE_OF<I, uint16_t, uint32_t> && sizeof(I) == sizeof(T),
+                  "indices are unsigned and as wide as the elements");
     const Place origin = core->Find(base, BLOCK, at);
     RequireClean(mask.poison, VECTOR, "the mask of a gather or scatter", at);
     core->counts.vectorCycles += 4;
@@ -111,18 +119,28 @@ void ForEachIndex(T* base, const Index& index, const Register& mask, Where at, A
 namespace AscendC::Reg {
 
 enum class LoadDist { DIST_NORM, DIST_BRC_B16, DIST_BRC_B32, DIST_UNPACK_B16 };
-enum class StoreDist { DIST_NORM, DIST_NORM_B16, DIST_NORM_B32, DIST_FIRST_ELEMENT_B16, DIST_FIRST_ELEMENT_B32, DIST_PACK_B32 };
+enum class StoreDist {
+    DIST_NORM,
+    DIST_NORM_B16,
+    DIST_NORM_B32,
+    DIST_FIRST_ELEMENT_B16,
+    DIST_FIRST_ELEMENT_B32,
+    DIST_PACK_B32
+};
 enum class MemType { VEC_STORE, VEC_LOAD, VEC_ALL };
 
 template <MemType BEFORE, MemType AFTER>
 void LocalMemBar(MODEL_AT)
 {
-    static_assert((BEFORE == MemType::VEC_ALL) == (AFTER == MemType::VEC_ALL) && (BEFORE != MemType::VEC_LOAD || AFTER != BEFORE),
-                  "the chip has no such barrier");
+    static_assert(
+        (BEFORE == MemType::VEC_ALL) == (AFTER == MemType::VEC_ALL) && (BEFORE != MemType::VEC_LOAD || AFTER != BEFORE),
+        "the chip has no such barrier");
     model::RequireVectorFunction(at);
     model::Core& core = *model::core;
-    core.storeThenLoad = BEFORE != MemType::VEC_LOAD && AFTER != MemType::VEC_STORE ? core.accesses : core.storeThenLoad;
-    core.storeThenStore = BEFORE != MemType::VEC_LOAD && AFTER != MemType::VEC_LOAD ? core.accesses : core.storeThenStore;
+    core.storeThenLoad =
+        BEFORE != MemType::VEC_LOAD && AFTER != MemType::VEC_STORE ? core.accesses : core.storeThenLoad;
+    core.storeThenStore =
+        BEFORE != MemType::VEC_LOAD && AFTER != MemType::VEC_LOAD ? core.accesses : core.storeThenStore;
     core.loadThenStore = BEFORE != MemType::VEC_STORE ? core.accesses : core.loadThenStore;
 }
 
@@ -130,16 +148,22 @@ template <typename T = DefaultType, LoadDist DIST = LoadDist::DIST_NORM, typenam
 [[gnu::noinline]] void LoadAlign(U& dst, T* address, MODEL_AT)
 {
     static_assert(std::is_same_v<T, typename U::Element>, "the pointer and the register differ in type");
-    static_assert(DIST == LoadDist::DIST_NORM || sizeof(T) == (DIST == LoadDist::DIST_BRC_B32 ? 4 : 2), "this load dist is for another element width");
+    static_assert(DIST == LoadDist::DIST_NORM || sizeof(T) == (DIST == LoadDist::DIST_BRC_B32 ? 4 : 2),
+                  "this load dist is for another element width");
     constexpr bool BROADCASTS = DIST == LoadDist::DIST_BRC_B16 || DIST == LoadDist::DIST_BRC_B32;
     model::BeginAccess(at, &dst);
     const model::Place from = model::core->Find(address, BROADCASTS ? sizeof(T) : model::BLOCK, at);
-    model::LoadBytes(dst, 0, from, BROADCASTS ? sizeof(T) : DIST == LoadDist::DIST_NORM ? model::VECTOR : model::VECTOR / 2, at);
+    model::LoadBytes(dst, 0, from,
+                     BROADCASTS                    ? sizeof(T)
+                     : DIST == LoadDist::DIST_NORM ? model::VECTOR
+                                                   : model::VECTOR / 2,
+                     at);
     for (int lane = U::LANES - 1; DIST != LoadDist::DIST_NORM && lane > 0; --lane) {
         const int source = BROADCASTS ? 0 : lane / 2;
         const bool zero = !BROADCASTS && lane % 2 == 1;
         using Bits = model::Unsigned<sizeof(T)>;
-        dst.template Set<Bits>(lane, zero ? 0 : dst.template Get<Bits>(source), zero ? 0 : dst.template PoisonOf<T>(source));
+        dst.template Set<Bits>(lane, zero ? 0 : dst.template Get<Bits>(source),
+                               zero ? 0 : dst.template PoisonOf<T>(source));
     }
 }
 
@@ -148,13 +172,15 @@ void StoreAlign(T* address, U& src, MaskReg& mask, MODEL_AT)
 {
     constexpr bool WIDE = DIST == StoreDist::DIST_NORM_B32 || DIST == StoreDist::DIST_FIRST_ELEMENT_B32;
     static_assert(std::is_same_v<T, typename U::Element>, "the pointer and the register differ in type");
-    static_assert(DIST == StoreDist::DIST_NORM || DIST == StoreDist::DIST_PACK_B32 || sizeof(T) == (WIDE ? 4 : 2), "this store dist is for another element width");
+    static_assert(DIST == StoreDist::DIST_NORM || DIST == StoreDist::DIST_PACK_B32 || sizeof(T) == (WIDE ? 4 : 2),
+                  "this store dist is for another element width");
     model::BeginAccess(at);
     if constexpr (DIST == StoreDist::DIST_FIRST_ELEMENT_B16 || DIST == StoreDist::DIST_FIRST_ELEMENT_B32) {
         model::StoreBytes(model::core->Find(address, sizeof(T), at), src, src.data, src.poison, sizeof(T), at);
     } else {
         constexpr bool PACKS = DIST == StoreDist::DIST_PACK_B32;
-        model::StoreLanes(model::core->Find(address, model::BLOCK, at), src, mask, PACKS ? 4 : sizeof(T), PACKS ? 2 : sizeof(T), at);
+        model::StoreLanes(model::core->Find(address, model::BLOCK, at), src, mask, PACKS ? 4 : sizeof(T),
+                          PACKS ? 2 : sizeof(T), at);
     }
 }
 
@@ -175,7 +201,9 @@ template <typename T, typename U, typename Index>
     const Index indices = index;
     model::BeginAccess(at, &dst);
     dst.Fill(0);
-    model::ForEachIndex(base, indices, mask, at, [&](int lane, model::Place from) { model::LoadBytes(dst, lane * sizeof(T), from, sizeof(T), at); });
+    model::ForEachIndex(base, indices, mask, at, [&](int lane, model::Place from) {
+        model::LoadBytes(dst, lane * sizeof(T), from, sizeof(T), at);
+    });
 }
 
 template <typename T, typename U, typename Index>

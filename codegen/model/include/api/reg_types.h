@@ -59,8 +59,9 @@ struct NamedRegister : Register {
 template <auto FUNCTION, typename... Arguments>
 void asc_vf_call(Arguments... arguments)
 {
-    static_assert(((std::is_pointer_v<Arguments> || std::is_arithmetic_v<Arguments> || model::IS_FLOAT16<Arguments>) && ...),
-                  "a vector function takes UB pointers and plain scalars only");
+    static_assert(
+        ((std::is_pointer_v<Arguments> || std::is_arithmetic_v<Arguments> || model::IS_FLOAT16<Arguments>) && ...),
+        "a vector function takes UB pointers and plain scalars only");
     model::Core& core = *model::core;
     if (core.inVectorFunction) {
         model::Fault(model::NOWHERE, "outside-vf", "a vector function cannot start another");

@@ -20,7 +20,8 @@ inline void InitSocState() { model::core->control = (model::core->control & 1ull
 template <int8_t START, int8_t END>
 int64_t GetCtrlSpr()
 {
-    static_assert(START == END && (START == 48 || (START == 60 && model::IS_950)), "only the saturation bits are modelled");
+    static_assert(START == END && (START == 48 || (START == 60 && model::IS_950)),
+                  "only the saturation bits are modelled");
     return model::core->control >> START & 1;
 }
 
@@ -33,10 +34,19 @@ void SetCtrlSpr(int64_t value, MODEL_AT)
 
 // Each is named <the pipe that sets it>_<the pipe that waits>.
 enum class HardEvent {
-    S_V = PIPE_S * model::PIPES + PIPE_V, S_MTE2, S_MTE3,
-    V_S = PIPE_V * model::PIPES + PIPE_S, V_V, V_MTE2, V_MTE3,
-    MTE2_S = PIPE_MTE2 * model::PIPES + PIPE_S, MTE2_V, MTE2_MTE3 = MTE2_V + 2,
-    MTE3_S = PIPE_MTE3 * model::PIPES + PIPE_S, MTE3_V, MTE3_MTE2,
+    S_V = PIPE_S * model::PIPES + PIPE_V,
+    S_MTE2,
+    S_MTE3,
+    V_S = PIPE_V * model::PIPES + PIPE_S,
+    V_V,
+    V_MTE2,
+    V_MTE3,
+    MTE2_S = PIPE_MTE2 * model::PIPES + PIPE_S,
+    MTE2_V,
+    MTE2_MTE3 = MTE2_V + 2,
+    MTE3_S = PIPE_MTE3 * model::PIPES + PIPE_S,
+    MTE3_V,
+    MTE3_MTE2,
 };
 using TEventID = int8_t;
 

@@ -34,7 +34,10 @@ public:
     {
     }
 
-    LocalTensor operator[](uint32_t index) const { return {buffer, offset + int64_t(index * sizeof(T)), generation, position}; }
+    LocalTensor operator[](uint32_t index) const
+    {
+        return {buffer, offset + int64_t(index * sizeof(T)), generation, position};
+    }
 
     template <typename U>
     LocalTensor<U> ReinterpretCast() const

@@ -7,7 +7,8 @@
 namespace AscendC {
 
 struct BinaryRepeatParams {
-    uint8_t dstBlkStride = 1, src0BlkStride = 1, src1BlkStride = 1, dstRepStride = 8, src0RepStride = 8, src1RepStride = 8;
+    uint8_t dstBlkStride = 1, src0BlkStride = 1, src1BlkStride = 1, dstRepStride = 8, src0RepStride = 8,
+            src1RepStride = 8;
 };
 
 struct BrcbRepeatParams {
@@ -18,50 +19,55 @@ enum class SELMODE { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_TENSOR_TENS
 enum class ReduceOrder { ORDER_VALUE_INDEX, ORDER_INDEX_VALUE, ORDER_ONLY_VALUE, ORDER_ONLY_INDEX };
 
 #define MODEL_LANES int(model::VECTOR / sizeof(T))
-#define MODEL_TAKES(Name, ...) static_assert(model::ONE_OF<T, __VA_ARGS__>, #Name " does not support this element type on dav-2201")
+#define MODEL_TAKES(Name, ...) \
+    static_assert(model::ONE_OF<T, __VA_ARGS__>, #Name " does not support this element type on dav-2201")
 
-#define MODEL_BINARY(Name, CYCLES, EXPRESSION, ...)                                                                                    \
-    template <typename T>                                                                                                              \
-    void Name##Repeats(const model::Repeats& walk, const model::Operand& dst, const model::Operand& src0, const model::Operand& src1)  \
-    {                                                                                                                                  \
-        MODEL_TAKES(Name, __VA_ARGS__);                                                                                                \
-        model::Elementwise<T>(walk, CYCLES, dst, &src0, &src1, CYCLES == 1, [](auto a, auto b) { return EXPRESSION; });                \
-    }                                                                                                                                  \
-    template <typename T>                                                                                                              \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, int32_t count, MODEL_AT)              \
-    {                                                                                                                                  \
-        Name##Repeats<T>(model::Repeats::Counted(count, MODEL_LANES, at), {dst, at}, {src0, at}, {src1, at});                          \
-    }                                                                                                                                  \
-    template <typename T, typename Mask>                                                                                               \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, Mask mask, int64_t repeats,           \
-              const BinaryRepeatParams& p, MODEL_AT)                                                                                   \
-    {                                                                                                                                  \
-        Name##Repeats<T>(model::Repeats::Masked(mask, repeats, MODEL_LANES, at), {dst, at, p.dstBlkStride, p.dstRepStride},            \
-                         {src0, at, p.src0BlkStride, p.src0RepStride}, {src1, at, p.src1BlkStride, p.src1RepStride});                  \
+#define MODEL_BINARY(Name, CYCLES, EXPRESSION, ...)                                                               \
+    template <typename T>                                                                                         \
+    void Name##Repeats(const model::Repeats& walk, const model::Operand& dst, const model::Operand& src0,         \
+                       const model::Operand& src1)                                                                \
+    {                                                                                                             \
+        MODEL_TAKES(Name, __VA_ARGS__);                                                                           \
+        model::Elementwise<T>(walk, CYCLES, dst, &src0, &src1, CYCLES == 1,                                       \
+                              [](auto a, auto b) { return EXPRESSION; });                                         \
+    }                                                                                                             \
+    template <typename T>                                                                                         \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, int32_t count,   \
+              MODEL_AT)                                                                                           \
+    {                                                                                                             \
+        Name##Repeats<T>(model::Repeats::Counted(count, MODEL_LANES, at), {dst, at}, {src0, at}, {src1, at});     \
+    }                                                                                                             \
+    template <typename T, typename Mask>                                                                          \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, Mask mask,       \
+              int64_t repeats, const BinaryRepeatParams& p, MODEL_AT)                                             \
+    {                                                                                                             \
+        Name##Repeats<T>(model::Repeats::Masked(mask, repeats, MODEL_LANES, at),                                  \
+                         {dst, at, p.dstBlkStride, p.dstRepStride}, {src0, at, p.src0BlkStride, p.src0RepStride}, \
+                         {src1, at, p.src1BlkStride, p.src1RepStride});                                           \
     }
 
 MODEL_BINARY(Add, 1, a + b, half, float, int16_t, int32_t)
 MODEL_BINARY(Sub, 1, a - b, half, float, int16_t, int32_t)
-MODEL_BINARY(Mul, 1, a * b, half, float, int16_t, int32_t)
+MODEL_BINARY(Mul, 1, a* b, half, float, int16_t, int32_t)
 MODEL_BINARY(Max, 1, model::Larger(a, b), half, float, int16_t, int32_t)
 MODEL_BINARY(Min, 1, model::Smaller(a, b), half, float, int16_t, int32_t)
 MODEL_BINARY(Div, 2, a / b, half, float)
 
-#define MODEL_UNARY(Name, CYCLES, PARAMETER, EXPRESSION, ...)                                                           \
-    template <typename T>                                                                                               \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, PARAMETER int32_t count, MODEL_AT)                  \
-    {                                                                                                                   \
-        MODEL_TAKES(Name, __VA_ARGS__);                                                                                 \
-        const model::Operand source(src, at);                                                                           \
-        model::Elementwise<T>(model::Repeats::Counted(count, MODEL_LANES, at), CYCLES, {dst, at}, &source, nullptr, false, \
-                              [=](auto a, auto) { return EXPRESSION; });                                                \
+#define MODEL_UNARY(Name, CYCLES, PARAMETER, EXPRESSION, ...)                                                       \
+    template <typename T>                                                                                           \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, PARAMETER int32_t count, MODEL_AT)              \
+    {                                                                                                               \
+        MODEL_TAKES(Name, __VA_ARGS__);                                                                             \
+        const model::Operand source(src, at);                                                                       \
+        model::Elementwise<T>(model::Repeats::Counted(count, MODEL_LANES, at), CYCLES, {dst, at}, &source, nullptr, \
+                              false, [=](auto a, auto) { return EXPRESSION; });                                     \
     }
-#define MODEL_SCALAR const T& scalar,
+#define MODEL_SCALAR const T &scalar,
 
 MODEL_UNARY(Exp, 2, , std::exp(a), half, float)
 MODEL_UNARY(Ln, 2, , std::log(a), half, float)
 MODEL_UNARY(Adds, 1, MODEL_SCALAR, a + scalar, half, float, int16_t, int32_t)
-MODEL_UNARY(Muls, 1, MODEL_SCALAR, a * scalar, half, float, int16_t, int32_t)
+MODEL_UNARY(Muls, 1, MODEL_SCALAR, a* scalar, half, float, int16_t, int32_t)
 
 template <typename T>
 void DuplicateRepeats(const model::Repeats& walk, const model::Operand& dst, T value, int step = 0)
@@ -80,10 +86,12 @@ void Duplicate(const LocalTensor<T>& dst, const T& value, int32_t count, MODEL_A
 }
 
 template <typename T, typename Mask>
-void Duplicate(const LocalTensor<T>& dst, const T& value, Mask mask, int64_t repeats, uint16_t blockStride, int64_t repeatStride, MODEL_AT)
+void Duplicate(const LocalTensor<T>& dst, const T& value, Mask mask, int64_t repeats, uint16_t blockStride,
+               int64_t repeatStride, MODEL_AT)
 {
     model::CheckRange(at, "dstRepeatStride", repeatStride, 0, 255);
-    DuplicateRepeats(model::Repeats::Masked(mask, repeats, MODEL_LANES, at), {dst, at, blockStride, int(repeatStride)}, value);
+    DuplicateRepeats(model::Repeats::Masked(mask, repeats, MODEL_LANES, at), {dst, at, blockStride, int(repeatStride)},
+                     value);
 }
 
 template <typename T>
@@ -97,18 +105,21 @@ template <typename T, typename From>
 void Cast(const LocalTensor<T>& dst, const LocalTensor<From>& src, RoundMode mode, uint32_t count, MODEL_AT)
 {
     constexpr bool WIDENS = std::is_same_v<T, float> && model::IS_FLOAT16<From>;
-    static_assert(WIDENS || (std::is_same_v<From, float> && model::ONE_OF<T, half, bfloat16_t, int32_t>) || (std::is_same_v<From, half> && std::is_same_v<T, int32_t>),
+    static_assert(WIDENS || (std::is_same_v<From, float> && model::ONE_OF<T, half, bfloat16_t, int32_t>) ||
+                      (std::is_same_v<From, half> && std::is_same_v<T, int32_t>),
                   "this pair of Cast types is not supported, or not modelled");
     const bool rounds = mode >= RoundMode::CAST_RINT && mode <= RoundMode::CAST_TRUNC;
     if (WIDENS ? mode != RoundMode::CAST_NONE : !rounds && !(std::is_same_v<T, half> && mode != RoundMode::UNKNOWN)) {
         model::Fault(at, "cast-mode", "the chip has no such rounding mode for this pair of types");
     }
     const model::Operand source(src, at);
-    model::RunRepeats(model::Repeats::Counted(count, 64, at), 1, {dst, at}, &source, nullptr, false, [=](model::Lanes& result, const model::Lanes& a, auto&, int64_t) {
-        for (int lane = 0; lane < 64; ++lane) {
-            model::Write(result.data + lane * sizeof(T), model::Convert<T>(a.Get<From>(lane), model::core->Saturates(), mode));
-        }
-    });
+    model::RunRepeats(model::Repeats::Counted(count, 64, at), 1, {dst, at}, &source, nullptr, false,
+                      [=](model::Lanes& result, const model::Lanes& a, auto&, int64_t) {
+                          for (int lane = 0; lane < 64; ++lane) {
+                              model::Write(result.data + lane * sizeof(T),
+                                           model::Convert<T>(a.Get<From>(lane), model::core->Saturates(), mode));
+                          }
+                      });
 }
 
 // Each repeat fills 8 blocks, one from each of 8 elements.
@@ -117,32 +128,36 @@ void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, int64_t repeats,
 {
     const model::Operand source(src, at);
     const auto walk = model::Repeats::Masked(MODEL_LANES, repeats, MODEL_LANES, at);
-    model::RunRepeats(walk, 1, {dst, at, p.dstBlkStride, p.dstRepStride}, nullptr, nullptr, false, [&](model::Lanes& result, auto&, auto&, int64_t first) {
-        for (int lane = 0; lane < MODEL_LANES; ++lane) {
-            model::Fetch(source, (first + lane) * sizeof(T) / model::BLOCK * sizeof(T), result, lane);
-        }
-    });
+    model::RunRepeats(walk, 1, {dst, at, p.dstBlkStride, p.dstRepStride}, nullptr, nullptr, false,
+                      [&](model::Lanes& result, auto&, auto&, int64_t first) {
+                          for (int lane = 0; lane < MODEL_LANES; ++lane) {
+                              model::Fetch(source, (first + lane) * sizeof(T) / model::BLOCK * sizeof(T), result, lane);
+                          }
+                      });
 }
 
 // Offsets count bytes.
 template <typename T>
-void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base, uint32_t count, MODEL_AT)
+void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base,
+            uint32_t count, MODEL_AT)
 {
     const model::Operand source(src, at), table(offsets, at);
-    model::RunRepeats(model::Repeats::Counted(count, MODEL_LANES, at), 4, {dst, at}, nullptr, nullptr, false, [&](model::Lanes& result, auto&, auto&, int64_t first) {
-        model::Lanes offset;
-        for (int lane = 0; lane < MODEL_LANES && first + lane < count; ++lane) {
-            model::Fetch(table, (first + lane) * sizeof(uint32_t), offset, 0);
-            model::RequireClean(offset.poison, 1, "an index", at);
-            model::Fetch(source, int64_t(base) + offset.Get<uint32_t>(0), result, lane);
-        }
-    });
+    model::RunRepeats(model::Repeats::Counted(count, MODEL_LANES, at), 4, {dst, at}, nullptr, nullptr, false,
+                      [&](model::Lanes& result, auto&, auto&, int64_t first) {
+                          model::Lanes offset;
+                          for (int lane = 0; lane < MODEL_LANES && first + lane < count; ++lane) {
+                              model::Fetch(table, (first + lane) * sizeof(uint32_t), offset, 0);
+                              model::RequireClean(offset.poison, 1, "an index", at);
+                              model::Fetch(source, int64_t(base) + offset.Get<uint32_t>(0), result, lane);
+                          }
+                      });
 }
 
 // One value for each repeat. dstStride counts elements.
 template <ReduceType TYPE, typename T>
-void ReduceRepeat(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t mask, int32_t repeats, int32_t dstStride, int32_t blockStride,
-                  int32_t repeatStride, ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX, MODEL_AT)
+void ReduceRepeat(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t mask, int32_t repeats,
+                  int32_t dstStride, int32_t blockStride, int32_t repeatStride,
+                  ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX, MODEL_AT)
 {
     MODEL_TAKES(ReduceRepeat, half, float);
     if (TYPE != ReduceType::SUM && order != ReduceOrder::ORDER_ONLY_VALUE) {
@@ -157,7 +172,8 @@ void ReduceRepeat(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t 
         model::Wide<T> values[MODEL_LANES];
         source.Move(walk, repeat, lanes, false);
         for (int lane = 0; lane < MODEL_LANES; ++lane) {
-            values[lane] = lane < mask ? float(lanes.Get<T>(lane)) : model::Neutral<T>(TYPE, model::platform.otherReading);
+            values[lane] =
+                lane < mask ? float(lanes.Get<T>(lane)) : model::Neutral<T>(TYPE, model::platform.otherReading);
         }
         const model::Place to = dst[repeat * dstStride].Locate(sizeof(T), at);
         model::core->Touch(to, sizeof(T), PIPE_V, true, at);
@@ -168,7 +184,8 @@ void ReduceRepeat(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t 
 
 // One bit for each element.
 template <typename T>
-void Compares(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src, T scalar, CMPMODE mode, uint32_t count, MODEL_AT)
+void Compares(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src, T scalar, CMPMODE mode, uint32_t count,
+              MODEL_AT)
 {
     MODEL_TAKES(Compares, half, float);
     if (count % MODEL_LANES != 0) {
@@ -197,7 +214,8 @@ void Compares(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src, T scal
 
 // A set bit picks src0.
 template <typename T>
-void Select(const LocalTensor<T>& dst, const LocalTensor<uint8_t>& bits, const LocalTensor<T>& src0, const LocalTensor<T>& src1, SELMODE mode, uint32_t count, MODEL_AT)
+void Select(const LocalTensor<T>& dst, const LocalTensor<uint8_t>& bits, const LocalTensor<T>& src0,
+            const LocalTensor<T>& src1, SELMODE mode, uint32_t count, MODEL_AT)
 {
     MODEL_TAKES(Select, half, float);
     if (mode == SELMODE::VSEL_TENSOR_SCALAR_MODE) {
@@ -209,16 +227,18 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<uint8_t>& bits, const L
     }
     const model::Operand ifSet(src0, at), ifClear(src1, at);
     const model::Place mask = bits.Locate(model::BLOCK, at);
-    model::RunRepeats(model::Repeats::Counted(count, MODEL_LANES, at), 1, {dst, at}, &ifSet, &ifClear, false, [&](model::Lanes& result, const model::Lanes& a, const model::Lanes& b, int64_t first) {
-        for (int lane = 0; lane < MODEL_LANES && first + lane < count; ++lane) {
-            const model::Place byte{mask.buffer, mask.offset + ((reusesBits ? 0 : first) + lane) / 8};
-            model::core->Touch(byte, 1, PIPE_V, false, at);
-            const model::Lanes& chosen = (*byte.Data() >> lane % 8 & 1) ? a : b;
-            const bool known = byte.buffer.cleanBits[byte.offset] >> lane % 8 & 1;
-            model::Write(result.data + lane * sizeof(T), chosen.Get<T>(lane));
-            result.poison[lane] = std::max(chosen.poison[lane], known ? model::Poison(0) : *byte.Poisons());
-        }
-    });
+    model::RunRepeats(model::Repeats::Counted(count, MODEL_LANES, at), 1, {dst, at}, &ifSet, &ifClear, false,
+                      [&](model::Lanes& result, const model::Lanes& a, const model::Lanes& b, int64_t first) {
+                          for (int lane = 0; lane < MODEL_LANES && first + lane < count; ++lane) {
+                              const model::Place byte{mask.buffer, mask.offset + ((reusesBits ? 0 : first) + lane) / 8};
+                              model::core->Touch(byte, 1, PIPE_V, false, at);
+                              const model::Lanes& chosen = (*byte.Data() >> lane % 8 & 1) ? a : b;
+                              const bool known = byte.buffer.cleanBits[byte.offset] >> lane % 8 & 1;
+                              model::Write(result.data + lane * sizeof(T), chosen.Get<T>(lane));
+                              result.poison[lane] =
+                                  std::max(chosen.poison[lane], known ? model::Poison(0) : *byte.Poisons());
+                          }
+                      });
 }
 
 #undef MODEL_LANES

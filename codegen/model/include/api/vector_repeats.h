@@ -34,7 +34,10 @@ struct Repeats {
         return {repeats, lanes, {bits[0], bits[1]}, repeats * lanes};
     }
 
-    bool On(int64_t repeat, int lane) const { return (bits[lane / 64] >> lane % 64 & 1) && repeat * lanes + lane < count; }
+    bool On(int64_t repeat, int lane) const
+    {
+        return (bits[lane / 64] >> lane % 64 & 1) && repeat * lanes + lane < count;
+    }
 
     int64_t repeats;
     int lanes;
@@ -107,17 +110,22 @@ struct Operand {
     // Within a repeat, a source and the destination overlap fully or not at all.
     void CheckOverlap(const Operand& dst, const Repeats& walk, int64_t repeat) const
     {
-        const bool same = size == dst.size && blockStride == dst.blockStride && Block(walk, repeat, 0).offset == dst.Block(walk, repeat, 0).offset;
+        const bool same = size == dst.size && blockStride == dst.blockStride &&
+                          Block(walk, repeat, 0).offset == dst.Block(walk, repeat, 0).offset;
         for (int i = 0; !same && &place.buffer == &dst.place.buffer && i * BLOCK < walk.lanes * size; ++i) {
             for (int j = 0; j * BLOCK < walk.lanes * dst.size; ++j) {
-                if (Block(walk, repeat, i).offset == dst.Block(walk, repeat, j).offset && walk.On(repeat, i * BLOCK / size) && walk.On(repeat, j * BLOCK / dst.size)) {
+                if (Block(walk, repeat, i).offset == dst.Block(walk, repeat, j).offset &&
+                    walk.On(repeat, i * BLOCK / size) && walk.On(repeat, j * BLOCK / dst.size)) {
                     Fault(at, "overlap", "a source and the destination overlap in part");
                 }
             }
         }
     }
 
-    void CopyElement(void* to, const void* from) const { size == 4 ? std::memcpy(to, from, 4) : std::memcpy(to, from, 2); }
+    void CopyElement(void* to, const void* from) const
+    {
+        size == 4 ? std::memcpy(to, from, 4) : std::memcpy(to, from, 2);
+    }
 
     Place place;
     int size, blockStride, repeatStride;
@@ -146,11 +154,13 @@ inline void BeginInstruction(int64_t cycles)
 // Runs `compute(result, a, b, index of the first element)` for each repeat. The result starts with its sources' poison.
 using Compute = std::function<void(Lanes&, const Lanes&, const Lanes&, int64_t)>;
 
-[[gnu::noinline]] inline void RunRepeats(const Repeats& walk, int cycles, const Operand& dst, const Operand* src0, const Operand* src1, bool mayAccumulate, const Compute& compute)
+[[gnu::noinline]] inline void RunRepeats(const Repeats& walk, int cycles, const Operand& dst, const Operand* src0,
+                                         const Operand* src1, bool mayAccumulate, const Compute& compute)
 {
     CheckRange(dst.at, "the destination's block stride", dst.blockStride, 1, 65535);
     BeginInstruction(walk.repeats * cycles);
-    const bool accumulates = mayAccumulate && src1->place.Data() == dst.place.Data() && (src1->repeatStride == 0 || dst.repeatStride == 0);
+    const bool accumulates =
+        mayAccumulate && src1->place.Data() == dst.place.Data() && (src1->repeatStride == 0 || dst.repeatStride == 0);
     Lanes sources[2] = {}, result;
     for (int64_t repeat = 0; repeat < walk.repeats; ++repeat) {
         for (int i = 0; i < 2; ++i) {
@@ -169,13 +179,16 @@ using Compute = std::function<void(Lanes&, const Lanes&, const Lanes&, int64_t)>
 
 // dst = operation(src0, src1) on each lane.
 template <typename T, typename Operation>
-void Elementwise(const Repeats& walk, int cycles, const Operand& dst, const Operand* src0, const Operand* src1, bool mayAccumulate, Operation operation)
+void Elementwise(const Repeats& walk, int cycles, const Operand& dst, const Operand* src0, const Operand* src1,
+                 bool mayAccumulate, Operation operation)
 {
-    RunRepeats(walk, cycles, dst, src0, src1, mayAccumulate, [=](Lanes& result, const Lanes& a, const Lanes& b, int64_t) {
-        for (int lane = 0; lane < int(VECTOR / sizeof(T)); ++lane) {
-            Write(result.data + lane * sizeof(T), Convert<T>(operation(Wide<T>(a.Get<T>(lane)), Wide<T>(b.Get<T>(lane))), core->Saturates()));
-        }
-    });
+    RunRepeats(
+        walk, cycles, dst, src0, src1, mayAccumulate, [=](Lanes& result, const Lanes& a, const Lanes& b, int64_t) {
+            for (int lane = 0; lane < int(VECTOR / sizeof(T)); ++lane) {
+                Write(result.data + lane * sizeof(T),
+                      Convert<T>(operation(Wide<T>(a.Get<T>(lane)), Wide<T>(b.Get<T>(lane))), core->Saturates()));
+            }
+        });
 }
 
 }  // namespace model

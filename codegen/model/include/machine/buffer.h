@@ -27,14 +27,22 @@ struct Buffer {
     static constexpr int64_t MARGIN = 1 << 19;
 
     Buffer(int64_t address, int64_t size, Where declared)
-        : address(address), size(size), declared(declared), arena(new uint8_t[size + 2 * MARGIN]), poison(size), history(size / BLOCK)
+        : address(address),
+          size(size),
+          declared(declared),
+          arena(new uint8_t[size + 2 * MARGIN]),
+          poison(size),
+          history(size / BLOCK)
     {
         data = arena.get() + MARGIN - uintptr_t(arena.get()) % BLOCK;
         std::fill_n(data, size, 0xCD);
         Forget(declared);
     }
 
-    bool Claims(const void* pointer) const { return uintptr_t(pointer) - uintptr_t(arena.get()) < uint64_t(size + 2 * MARGIN); }
+    bool Claims(const void* pointer) const
+    {
+        return uintptr_t(pointer) - uintptr_t(arena.get()) < uint64_t(size + 2 * MARGIN);
+    }
 
     void Forget(Where at)
     {
@@ -57,14 +65,15 @@ struct Buffer {
     {
         CheckUsable(at);
         if (offset < 0 || offset + bytes > size) {
-            Fault(at, "ub-bounds", "bytes %lld to %lld of a buffer of %lld (%s:%d)", (long long)offset, (long long)(offset + bytes),
-                  (long long)size, declared.file, declared.line);
+            Fault(at, "ub-bounds", "bytes %lld to %lld of a buffer of %lld (%s:%d)", (long long)offset,
+                  (long long)(offset + bytes), (long long)size, declared.file, declared.line);
         }
         const uint32_t now = pipes.Now(pipe);
         const auto require = [&](int other, uint32_t instruction, const char* did) {
             if (!pipes.Follows(pipe, other, instruction) && !(other == pipe && instruction == now)) {
-                Fault(at, other == pipe ? "missing-barrier" : "missing-sync", "%s %s UB that %s %s, and nothing orders the two",
-                      PIPE_NAMES[pipe], writes ? "writes" : "reads", PIPE_NAMES[other], did);
+                Fault(at, other == pipe ? "missing-barrier" : "missing-sync",
+                      "%s %s UB that %s %s, and nothing orders the two", PIPE_NAMES[pipe], writes ? "writes" : "reads",
+                      PIPE_NAMES[other], did);
             }
         };
         for (int64_t block = offset / BLOCK; block * BLOCK < offset + bytes; ++block) {

@@ -48,7 +48,8 @@ struct Core {
     {
         const int64_t size = (bytes + BLOCK - 1) / BLOCK * BLOCK;
         if (address + size > platform.ubSize) {
-            Fault(at, "ub-exhausted", "buffers take %lld bytes of a UB of %lld", (long long)(address + size), (long long)platform.ubSize);
+            Fault(at, "ub-exhausted", "buffers take %lld bytes of a UB of %lld", (long long)(address + size),
+                  (long long)platform.ubSize);
         }
         if (buffers.size() == 64) {
             Fault(at, "too-many-buffers", "a kernel has at most 64 buffers");
@@ -64,7 +65,8 @@ struct Core {
             if (buffer->Claims(pointer)) {
                 const int64_t offset = static_cast<const uint8_t*>(pointer) - buffer->data;
                 if (offset % alignment != 0) {
-                    Fault(at, "misaligned", "UB offset %lld is not a multiple of %lld bytes", (long long)offset, (long long)alignment);
+                    Fault(at, "misaligned", "UB offset %lld is not a multiple of %lld bytes", (long long)offset,
+                          (long long)alignment);
                 }
                 return {*buffer, offset};
             }

@@ -24,7 +24,8 @@ struct Where {
 inline int runningCore = -1;
 inline const Where NOWHERE(nullptr, 0);
 
-[[noreturn, gnu::cold, gnu::format(printf, 3, 4)]] inline void Fault(Where at, const char* rule, const char* format, ...)
+[[noreturn, gnu::cold, gnu::format(printf, 3, 4)]] inline void Fault(Where at, const char* rule, const char* format,
+                                                                     ...)
 {
     std::fprintf(stderr, "[%s]", rule);
     if (runningCore >= 0) {

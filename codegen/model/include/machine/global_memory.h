@@ -14,7 +14,8 @@ namespace model {
 template <typename T>
 T* MapZeros(int64_t count)
 {
-    void* memory = mmap(nullptr, count * sizeof(T) + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    void* memory = mmap(nullptr, count * sizeof(T) + 1, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED) {
         std::perror("the model is out of memory");
         std::_Exit(1);
@@ -30,7 +31,12 @@ public:
     enum Role { INPUT, OUTPUT, IN_PLACE, WORKSPACE };
 
     GlobalBuffer(const char* name, void* data, int64_t size, Role role)
-        : name(name), data(static_cast<uint8_t*>(data)), size(size), role(role), writers(MapZeros<Stamp>(size / UNIT + 1)), readers(MapZeros<Stamp>(size / UNIT + 1))
+        : name(name),
+          data(static_cast<uint8_t*>(data)),
+          size(size),
+          role(role),
+          writers(MapZeros<Stamp>(size / UNIT + 1)),
+          readers(MapZeros<Stamp>(size / UNIT + 1))
     {
     }
     GlobalBuffer(const GlobalBuffer&) = delete;
@@ -66,12 +72,14 @@ public:
         for (int64_t unit = offset / UNIT; unit * UNIT < offset + bytes; ++unit) {
             if (const Stamp writer = writers[unit]) {
                 if (Concurrent(writer) || (role == OUTPUT && CoreOf(writer) != core->index)) {
-                    Fault(at, "written-twice", "core %d also writes byte %lld of %s", CoreOf(writer), (long long)(unit * UNIT), name);
+                    Fault(at, "written-twice", "core %d also writes byte %lld of %s", CoreOf(writer),
+                          (long long)(unit * UNIT), name);
                 }
                 CheckAfterWrite(unit, PIPE_MTE3, at);
             }
             if (bytesRead != 0 && Concurrent(readers[unit])) {
-                Fault(at, "race", "another core reads byte %lld of %s, with no SyncAll between", (long long)(unit * UNIT), name);
+                Fault(at, "race", "another core reads byte %lld of %s, with no SyncAll between",
+                      (long long)(unit * UNIT), name);
             }
             writers[unit] = mine;
         }
@@ -83,7 +91,8 @@ public:
     {
         const Stamp* end = writers + (size + UNIT - 1) / UNIT;
         if (const Stamp* gap = role == OUTPUT ? std::find<const Stamp*>(writers, end, 0) : end; gap != end) {
-            Fault(NOWHERE, "unwritten-output", "no core wrote byte %lld of %s", (long long)((gap - writers) * UNIT), name);
+            Fault(NOWHERE, "unwritten-output", "no core wrote byte %lld of %s", (long long)((gap - writers) * UNIT),
+                  name);
         }
     }
 
@@ -108,17 +117,20 @@ private:
     void CheckBounds(int64_t offset, int64_t bytes, const char* verb, Where at) const
     {
         if (offset < 0 || offset + bytes > size) {
-            Fault(at, "gm-bounds", "%s bytes %lld to %lld of %s, which has %lld", verb, (long long)offset, (long long)(offset + bytes), name, (long long)size);
+            Fault(at, "gm-bounds", "%s bytes %lld to %lld of %s, which has %lld", verb, (long long)offset,
+                  (long long)(offset + bytes), name, (long long)size);
         }
     }
 
     void CheckAfterWrite(int64_t unit, pipe_t pipe, Where at) const
     {
         if (Concurrent(writers[unit])) {
-            Fault(at, "race", "core %d writes byte %lld of %s, with no SyncAll between", CoreOf(writers[unit]), (long long)(unit * UNIT), name);
+            Fault(at, "race", "core %d writes byte %lld of %s, with no SyncAll between", CoreOf(writers[unit]),
+                  (long long)(unit * UNIT), name);
         }
         if (writers[unit] == Mine() && !core->pipes.Follows(pipe, PIPE_MTE3, lastStore)) {
-            Fault(at, "missing-sync", "an earlier copy to byte %lld of %s may still be on its way", (long long)(unit * UNIT), name);
+            Fault(at, "missing-sync", "an earlier copy to byte %lld of %s may still be on its way",
+                  (long long)(unit * UNIT), name);
         }
     }
 

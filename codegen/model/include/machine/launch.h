@@ -35,7 +35,8 @@ public:
             Fault(at, "sync-all", "SyncAll needs an entry marked __mix__(0, 1), not __vector__");
         }
         if (core->launched > platform.cores) {
-            Fault(at, "hang", "%d cores are launched on a chip with %d, so SyncAll never returns", core->launched, platform.cores);
+            Fault(at, "hang", "%d cores are launched on a chip with %d, so SyncAll never returns", core->launched,
+                  platform.cores);
         }
         core->pipes.Barrier(PIPE_ALL);
         ++core->counts.barriers;

@@ -8,7 +8,16 @@
 #include <type_traits>
 
 namespace AscendC {
-enum class RoundMode : uint8_t { CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD, UNKNOWN };
+enum class RoundMode : uint8_t {
+    CAST_NONE,
+    CAST_RINT,
+    CAST_FLOOR,
+    CAST_CEIL,
+    CAST_ROUND,
+    CAST_TRUNC,
+    CAST_ODD,
+    UNKNOWN
+};
 enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
 enum class ReduceType { SUM, MAX, MIN };
 }  // namespace AscendC
@@ -48,7 +57,9 @@ struct Float16 {
     {
         const uint32_t magnitude = Read<uint32_t>(&value) & 0x7FFFFFFF;
         const bool negative = std::signbit(value);
-        bits = negative << 15 | (magnitude > 0x7F800000 ? 0x7FFF : magnitude == 0x7F800000 ? INF : Round(magnitude, negative, mode));
+        bits = negative << 15 | (magnitude > 0x7F800000    ? 0x7FFF
+                                 : magnitude == 0x7F800000 ? INF
+                                                           : Round(magnitude, negative, mode));
     }
 
     operator float() const
@@ -131,7 +142,9 @@ T Convert(From value, bool saturate, RoundMode mode = RoundMode::CAST_RINT)
                              : mode == RoundMode::CAST_ROUND ? std::round(exact)
                              : mode == RoundMode::CAST_TRUNC ? std::trunc(exact)
                                                              : std::nearbyint(exact);
-        return whole != whole ? 0 : T(std::fmin(std::fmax(whole, std::numeric_limits<T>::min()), std::numeric_limits<T>::max()));
+        return whole != whole
+                   ? 0
+                   : T(std::fmin(std::fmax(whole, std::numeric_limits<T>::min()), std::numeric_limits<T>::max()));
     } else {
         return T(value);
     }
@@ -163,7 +176,7 @@ W Smaller(W a, W b)
 template <typename W>
 bool Holds(CMPMODE mode, W a, W b)
 {
-    const bool results[] = {a < b, a > b, a == b, a <= b, a >= b, a != b};
+    const bool results[] = {a<b, a> b, a == b, a <= b, a >= b, a != b};
     return results[int(mode)];
 }
 
@@ -174,7 +187,10 @@ T ReduceLanes(ReduceType type, Wide<T>* lanes, int count, bool saturate)
     for (; count > 1; count /= 2) {
         for (int i = 0; i < count / 2; ++i) {
             const Wide<T> a = lanes[2 * i], b = lanes[2 * i + 1];
-            lanes[i] = Convert<T>(type == ReduceType::SUM ? a + b : type == ReduceType::MAX ? Larger(a, b) : Smaller(a, b), saturate);
+            lanes[i] = Convert<T>(type == ReduceType::SUM   ? a + b
+                                  : type == ReduceType::MAX ? Larger(a, b)
+                                                            : Smaller(a, b),
+                                  saturate);
         }
     }
     return T(lanes[0]);
@@ -186,7 +202,9 @@ Wide<T> Neutral(ReduceType type, bool finite)
 {
     Wide<T> largest;
     if constexpr (std::is_integral_v<T>) {
-        return type == ReduceType::SUM ? 0 : type == ReduceType::MAX ? std::numeric_limits<T>::min() : std::numeric_limits<T>::max();
+        return type == ReduceType::SUM   ? 0
+               : type == ReduceType::MAX ? std::numeric_limits<T>::min()
+                                         : std::numeric_limits<T>::max();
     } else if constexpr (IS_FLOAT16<T>) {
         largest = Convert<T>(INFINITY, finite);
     } else {

@@ -11,7 +11,8 @@ enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL };
 namespace model {
 
 constexpr int PIPES = PIPE_ALL;
-constexpr const char* PIPE_NAMES[PIPES] = {"the scalar pipe", "the vector pipe", "a copy in (MTE2)", "a copy out (MTE3)"};
+constexpr const char* PIPE_NAMES[PIPES] = {"the scalar pipe", "the vector pipe", "a copy in (MTE2)",
+                                           "a copy out (MTE3)"};
 
 // For each pipe, the number of its last instruction that is known to be complete.
 using Clock = std::array<uint32_t, PIPES>;
