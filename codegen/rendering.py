@@ -32,7 +32,7 @@ def keep_compiled_templates() -> None:
 def render(template: str, spec: Spec, **context: object) -> str:
     """Renders `templates/<template>`, such as `kernel.h.j2`, under the header that marks a file as ours."""
     comment = "#" if PurePosixPath(template).stem.endswith((".py", ".txt")) else "//"
-    # Nothing but letters, digits and a few marks: a line break or `coding:` in a file name would be more than a comment.
+    # Only letters, digits and a few marks: a line break or `coding:` in a file name would be more than a comment.
     source = re.sub(r"[^\w .+()-]", "?", spec.source)
     path = f"path/to/{source}" if re.fullmatch(r"[\w.+-]*", source) else f'"path/to/{source}"'
     header = f"{comment} {SIGNATURE} {source}.\n{comment} To regenerate: python -m codegen {path}\n\n"

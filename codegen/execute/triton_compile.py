@@ -23,7 +23,7 @@ ARCHITECTURES = {
 
 
 @dataclass
-class _AbsentGpu:
+class AbsentGpu:
     architecture: str
 
     def get_current_device(self) -> int:
@@ -49,7 +49,7 @@ def compile_launches(call: Callable[[], object], architecture: str) -> list[dict
             {"name": kernel.__name__, "programs": grid[0], "tile": tile, "warps": compiled.metadata.num_warps} | usage
         )
 
-    triton.runtime.driver.set_active(_AbsentGpu(architecture))
+    triton.runtime.driver.set_active(AbsentGpu(architecture))
     with mock.patch.object(triton.JITFunction, "run", compile_only):
         call()
     return launches

@@ -56,7 +56,7 @@ def _advice(figures: Figures, auto: Figures) -> str | None:
     if not wastes_bytes and figures.cycles_per_64 <= max(16, 1.25 * auto.cycles_per_64):
         return None
     return (
-        f"use `algorithm: auto` for this shape: its {auto.kernel} kernel moves {auto.bytes_over_floor:.2f} x the floor, "
+        f"use `algorithm: auto` here: its {auto.kernel} kernel moves {auto.bytes_over_floor:.2f} x the floor, "
         f"at {auto.cycles_per_64:.1f} cycles per 64"
     )
 

@@ -3,9 +3,11 @@
 Every scalar stays the text that was typed. YAML 1.1 would turn `0xFBFF` into a number and `010` into 8.
 """
 
+import re
 from dataclasses import dataclass, field
 
 import yaml
+import yaml.reader
 
 from codegen.spec.problems import KeyPath, Problem, key_name
 
@@ -46,8 +48,11 @@ def read(raw: bytes) -> Document:
     if len(raw) > MAX_BYTES:
         raise Unreadable(f"the file is over {MAX_BYTES // 1024} KiB, the limit for a spec")
     try:
-        _screen(raw)
-        roots = [root for root in yaml.compose_all(raw, yaml.SafeLoader) if not _is_null(root)]
+        # PyYAML decodes by the byte-order mark. Wide and no-break spaces come with pasted text, and look like any other.
+        text = re.sub("[\u00a0\u3000]", " ", yaml.reader.Reader(raw).buffer.rstrip("\0"))
+        _refuse_full_width(text)
+        _refuse_excess(text)
+        roots = [root for root in yaml.compose_all(text, yaml.SafeLoader) if not _is_null(root)]
     except yaml.reader.ReaderError as error:
         cause = "holds a control character" if error.encoding == "unicode" else "is not UTF-8 (it may be GBK)"
         raise Unreadable(f"the file {cause} at offset {error.position}; save it as plain UTF-8 text") from None
@@ -67,16 +72,24 @@ def read(raw: bytes) -> Document:
     return walk.document
 
 
-def _screen(raw: bytes) -> None:
-    """Stops at what the composer would choke on or misread: deep nesting, and full-width punctuation."""
+def _refuse_full_width(text: str) -> None:
+    """YAML would take these as letters, and then complain of something else."""
+    for number, line in enumerate(text.splitlines()):
+        for column, wide in enumerate(line.partition("#")[0]):
+            if plain := _FULL_WIDTH.get(wide):
+                name = {":": "colon", ",": "comma"}.get(plain, "bracket")
+                mark = yaml.Mark("", 0, number, column, None, 0)
+                raise Unreadable(f"'{wide}' is a full-width {name}; type '{plain}' instead", mark)
+
+
+def _refuse_excess(text: str) -> None:
+    """The composer recurses, so the limits are checked on the tokens first."""
     depth = 0
-    for count, token in enumerate(yaml.scan(raw, yaml.SafeLoader)):
+    for count, token in enumerate(yaml.scan(text, yaml.SafeLoader)):
         kind = type(token).__name__
         depth += kind.endswith(("MappingStartToken", "SequenceStartToken"))
         depth -= kind.endswith(("MappingEndToken", "SequenceEndToken", "BlockEndToken"))
         _check_limits(depth, count // 5, token.start_mark)
-        if isinstance(token, yaml.ScalarToken) and (advice := _full_width_advice(token.value)):
-            raise Unreadable(advice, token.start_mark)
 
 
 def _check_limits(depth: int, values: int, mark: yaml.Mark) -> None:
@@ -86,22 +99,11 @@ def _check_limits(depth: int, values: int, mark: yaml.Mark) -> None:
         raise Unreadable(f"there are over {MAX_VALUES} values once aliases are expanded, the limit for a spec", mark)
 
 
-def _full_width_advice(text: str) -> str | None:
-    for wide, plain in _FULL_WIDTH.items():
-        if wide in text:
-            name = {":": "colon", ",": "comma"}.get(plain, "bracket")
-            return f"'{wide}' is a full-width {name}; type '{plain}' instead"
-    return None
-
-
 def _syntax_advice(error: yaml.MarkedYAMLError) -> str:
     if "'\\t'" in str(error.problem):
         return "YAML does not allow a tab here; use spaces"
-    marks = [mark for mark in (error.context_mark, error.problem_mark) if mark and mark.buffer]
-    lines = [str(mark.buffer).splitlines()[max(mark.line - 1, 0) : mark.line + 1] for mark in marks]
-    nearby = "".join(line.partition("#")[0] for pair in lines for line in pair)
     cause = " ".join(filter(None, (error.context, error.problem)))
-    return _full_width_advice(nearby) or f"not valid YAML: {cause}; check the indentation, colons and brackets"
+    return f"not valid YAML: {cause}; check the indentation, colons and brackets"
 
 
 def _is_null(node: yaml.Node) -> bool:

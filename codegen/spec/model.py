@@ -63,8 +63,8 @@ def _pairs(pair: type[Frozen]) -> BeforeValidator:
 class Chunk(Frozen):
     """How much of the tensor a kernel holds at once."""
 
-    r: Count | None = Field(None, description="Length of a chunk along R. Default: 128 for ARA, fitted to UB for AR.")
-    a0: Count | None = Field(None, description="Most columns in a tile. By default the tiling chooses.")
+    r: Count | None = Field(default=None, description="A chunk's length along R: 128 for ARA, fitted to UB for AR.")
+    a0: Count | None = Field(default=None, description="Most columns in a tile. By default the tiling chooses.")
 
 
 class Adjust(Frozen):

@@ -36,4 +36,4 @@ def either(words: Iterable[object]) -> str:
 def suggest(word: str, spellings: Mapping[str, str]) -> str:
     """Advice for an unknown word. `spellings` maps each accepted spelling to the usual one."""
     close = difflib.get_close_matches(word[:40], spellings, n=1, cutoff=0.65)
-    return (f"did you mean {spellings[close[0]]}? " if close else "") + f"Use {either(spellings.values())}"
+    return (f"did you mean {spellings[close[0]]}? Use" if close else "use") + f" {either(spellings.values())}"

@@ -3,6 +3,7 @@
 import keyword
 import math
 import re
+import unicodedata
 from collections.abc import Callable
 
 from codegen.spec.problems import quote, suggest
@@ -15,8 +16,8 @@ _IMPORTED_BY_OUTPUT = ("torch", "triton", "math")
 
 def _text(value: object, wanted: str) -> str:
     if isinstance(value, str) and value:
-        return value
-    found = {list: "a list", dict: "a mapping"}.get(type(value), "no value")
+        return unicodedata.normalize("NFKC", value)  # full-width letters and digits
+    found = "a list" if isinstance(value, list) else "a mapping" if isinstance(value, dict) else "no value"
     raise ValueError(f"found {found}; write {wanted}")
 
 

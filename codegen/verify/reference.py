@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-import ml_dtypes
 import numpy as np
 
 from codegen.dtypes import DType
-from codegen.execute.arrays import NUMPY_TYPES, Array, rounded
+from codegen.execute.arrays import Array, rounded
 from codegen.spec import Pair, SoftmaxSpec
 
 FLOOR = 1e-37  # a smaller probability may become 0
@@ -69,9 +68,9 @@ def compare(spec: SoftmaxSpec, dtype: DType, got: Array, want: Array) -> Compari
 
 
 def _ulp(values: Array, dtype: DType) -> Array:
-    info = ml_dtypes.finfo(NUMPY_TYPES[dtype])
-    exponent = np.frexp(np.maximum(np.abs(values), float(info.smallest_normal)))[1] - 1
-    return np.asarray(np.ldexp(float(info.eps), exponent))
+    epsilon = dtype.from_bits(dtype.to_bits(1) + 1) - 1
+    smallest_normal = dtype.from_bits(1) / epsilon
+    return np.asarray(np.ldexp(epsilon, np.frexp(np.maximum(np.abs(values), smallest_normal))[1] - 1))
 
 
 def compare_exactly(got: Array, want: Array) -> Comparison:

@@ -1,0 +1,117 @@
+"""The generated host tiling, run as it is."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import SCHEDULES, program, shipped, spec_of
+
+from codegen.chips import ASCEND950, CHIPS
+from codegen.execute.arrays import Shape, rounded
+from codegen.execute.ascend import Platform
+from codegen.verify.reference import compare, expected
+
+
+def seeded(examples):
+    return settings(max_examples=examples, derandomize=True, deadline=None, database=None)
+
+
+def sizes(most_bits):
+    return st.integers(0, most_bits).flatmap(lambda bits: st.integers(1, 2**bits))
+
+
+@cache
+def built(target, layout="ARA", algorithm="online"):
+    return program(spec_of(layout=layout, algorithm=algorithm, dtypes="[fp32, {input: bf16, output: fp32}]"), target)
+
+
+def div_up(value, divisor):
+    return -(-value // divisor)
+
+
+@pytest.mark.parametrize("target", CHIPS)
+@seeded(300)
+@given(st.builds(Shape, sizes(18), sizes(20), sizes(20)), st.integers(0, 2), st.integers(0, 2**18), sizes(8))
+def test_online_tiles_cover_the_tensor_once_and_fit_ub(target, shape, code, ub_size, cores):
+    (launch,) = built(target).tile([(shape, code, Platform(ub_size, cores))])
+    size, chunk, t = 4 if code == 0 else 2, min(shape.r, 128), launch.tiling
+    per_column = 2 * chunk * size + 2 * chunk * 4 + 8
+    if launch.cores == 0:
+        assert ub_size < 32 // size * (per_column + 8 if target == "ascend950" else 2 * per_column + 256)
+        return
+    assert (t["totalRLen"], t["totalA0Len"], t["rChunkFactor"]) == (shape.r, shape.a0, chunk)
+    assert (t["rChunkTotalLoop"] - 1) * chunk + t["rChunkTail"] == shape.r and 0 < t["rChunkTail"] <= chunk
+    assert (t["tileA0Outer"] - 1) * t["tileA0Len"] + t["tileA0Tail"] == shape.a0 and 0 < t["tileA0Tail"] <= t["tileA0Len"]
+    assert t["totalTiles"] == shape.a1 * t["tileA0Outer"]
+    assert launch.cores == t["usedCoreNums"] == div_up(t["totalTiles"], t["tilesPerCore"]) <= cores
+    assert t["tileA0Len"] * size % 32 == 0
+    assert t["tileA0Len"] * per_column <= ub_size
+    if target == "ascend950" and t["tileA0Outer"] > 1 and 128 // size * (per_column + 8) <= ub_size:
+        assert t["tileA0Len"] * size % 128 == 0
+
+
+@pytest.mark.parametrize("target", CHIPS)
+@pytest.mark.parametrize(("layout", "algorithm"), [SCHEDULES[0], SCHEDULES[1], SCHEDULES[5], SCHEDULES[6]])
+@seeded(60)
+@given(sizes(10), sizes(14), sizes(9), st.integers(0, 1), st.integers(2**15, 2**18), sizes(7), st.booleans())
+def test_any_shape_on_any_platform_is_right(target, layout, algorithm, a1, r, a0, index, ub_size, cores, reading):
+    """The model reports UB that is exhausted, and output that is written twice or never."""
+    kernel = built(target, layout, algorithm)
+    pair, a0 = kernel.spec.dtypes[index], 1 if layout == "AR" else a0
+    r = min(r, 100_000 // a0)
+    x = rounded(np.random.default_rng(r).normal(scale=3, size=(min(a1, 100_000 // (r * a0)), r, a0)), pair.input)
+    y, _ = kernel.softmax(pair, x, Platform(ub_size, cores, reading))
+    if y is None:
+        assert algorithm == "full_load" and r > 128
+    else:
+        assert compare(kernel.spec, pair.output, y, expected(kernel.spec, pair, x)).passed
+
+
+@pytest.mark.parametrize("algorithm", ["online", "full_load", "auto"])
+def test_unusable_shapes_and_resources_give_no_cores(algorithm):
+    good, whole = Shape(2, 3, 4), Platform.of(ASCEND950)
+    jobs = [(shape, 0, whole) for shape in [Shape(-1, 3, 4), Shape(2, 0, 4), Shape(2**31, 2**31, 2**31)]]
+    jobs += [(good, 3, whole), (good, 0, Platform(0, 64)), (good, 0, Platform(-1, 64)), (good, 0, Platform(2**18, 0))]
+    assert not any(launch.cores for launch in built("ascend950", "ARA", algorithm).tile(jobs))
+
+
+def test_chunk_a0_caps_the_tile():
+    kernel = program(spec_of(algorithm="online", dtypes="bf16", chunk="{r: 700, a0: 40}"), "ascend950")
+    launches = kernel.tile([(Shape(999, 5, a0), 2, Platform.of(ASCEND950)) for a0 in (1, 3, 32, 40, 1000)])
+    assert all(0 < launch.tiling["tileA0Len"] <= 40 for launch in launches)
+
+
+# Neighbouring rows lie on the two sides of one choice.
+BRANCHES = [
+    ((65536, 48, 1), {"fullLoad": 1, "packed": 1}),
+    ((65536, 64, 1), {"fullLoad": 1, "packed": 0, "rowsPerLine": 64}),
+    ((4096, 15808, 1), {"fullLoad": 1}),
+    ((4096, 15872, 1), {"fullLoad": 0, "parts": 1}),
+    ((64, 32768, 1), {"fullLoad": 0, "parts": 1, "workspaceBytes": 0}),
+    ((32, 32768, 1), {"fullLoad": 0, "parts": 2}),
+    ((1, 2048, 1), {"fullLoad": 1, "usedCoreNums": 1}),
+    ((1, 4096, 1), {"fullLoad": 0}),
+    ((8192, 8, 8), {"fullLoad": 1, "packed": 1}),
+    ((8192, 512, 8), {"fullLoad": 1, "packed": 0, "tileA0Len": 8, "rowsPerLine": 8}),
+    ((8192, 9, 63), {"fullLoad": 1, "packed": 0, "tileA0Len": 64, "tileA0Outer": 1}),
+    ((64, 494, 4096), {"fullLoad": 1, "tileA0Len": 32, "rowsPerLine": 2}),
+    ((64, 495, 4096), {"fullLoad": 0, "parts": 1}),
+    ((64, 8192, 1024), {"fullLoad": 0, "parts": 8}),
+]
+
+
+@pytest.mark.parametrize(("shape", "choice"), BRANCHES, ids=str)
+def test_auto_takes_each_branch(shape, choice):
+    (launch,) = program(shipped("auto"), "ascend950").tile([(Shape(*shape), 0, Platform.of(ASCEND950))])
+    assert {field: launch.tiling[field] for field in choice} == choice
+
+
+@pytest.mark.parametrize("target", CHIPS)
+def test_teams_merge_over_many_rounds_while_one_is_idle(target):
+    spec, platform = shipped("auto"), Platform(24000, 8)
+    x = rounded(np.random.default_rng(0).normal(size=(7, 16000, 1)), spec.dtypes[0].input)
+    y, launch = program(spec, target).softmax(spec.dtypes[0], x, platform)
+    assert launch.counts.barriers >= 3 and launch.tiling["totalTiles"] % launch.tiling["tilesPerCore"] != 0
+    assert compare(spec, spec.dtypes[0].output, y, expected(spec, spec.dtypes[0], x)).passed

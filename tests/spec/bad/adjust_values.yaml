@@ -1,0 +1,3 @@
+dtypes: fp16
+adjust:
+  from: [smallest, nan]

@@ -1,0 +1,3 @@
+dtypes: fp16
+targets: 910b
+autograd: true

@@ -1,0 +1,3 @@
+algorithm: online
+dtypes: fp16
+chunk: {r: 0, a0: 1.5}

@@ -1,0 +1,2 @@
+dtypes: fp16
+chunk: {r: 128}

@@ -1,0 +1,4 @@
+dtypes: [fp16]
+algorithm: online
+chunk: {r: 64, r: 32}
+Algorithm: auto

@@ -1,0 +1,2 @@
+algorithm: online
+dtypes：[fp16]

@@ -1,0 +1,2 @@
+dtypes: fp16
+name: torch

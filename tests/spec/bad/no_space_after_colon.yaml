@@ -1,0 +1,3 @@
+algorithm: online
+dtypes: fp16
+chunk: {r:128}

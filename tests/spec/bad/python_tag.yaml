@@ -1,0 +1,1 @@
+dtypes: !!python/object/apply:os.getcwd []

@@ -1,0 +1,3 @@
+dtypes: fp16
+---
+dtypes: fp32
