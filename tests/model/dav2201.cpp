@@ -1,0 +1,75 @@
+// The LocalTensor vector calls.
+#include "both_chips.h"
+
+#define STEP(loaded, saved, ...) \
+    Through(loaded, saved,       \
+            [&]([[maybe_unused]] LocalTensor<float> to, [[maybe_unused]] LocalTensor<float> from) { __VA_ARGS__ })
+
+FAULT(CopyNotOrderedBeforeVectorWork, "missing-sync")
+{
+    auto t = in.AllocTensor<float>();
+    DataCopy(t, x, N);
+    Exp(t, t, 8);
+}
+FAULT(CopyIntoScratch, "copy-position")
+{
+    TBuf<TPosition::VECCALC> buf;
+    pipe.InitBuffer(buf, 32);
+    DataCopy(buf.Get<float>(), x, 8);
+}
+FAULT(DependentOperationsWithoutBarrier, "missing-barrier") { STEP(N, 0, Exp(to, from, 8); Exp(to, to, 8);); }
+FAULT(OverwriteOfASourceWithoutBarrier, "missing-barrier") { STEP(N, 0, Exp(to, from, 8); Duplicate(from, 0.0f, 8);); }
+FAULT(MisalignedOperand, "misaligned") { STEP(N, 0, Exp(to, from[4], 8);); }
+FAULT(OperandPastItsBuffer, "ub-bounds") { STEP(N, 0, Exp(to, from, N + 1);); }
+FAULT(TooManyRepeats, "field-range") { STEP(N, 0, Add(to, from, from, 64, 256, {1, 1, 1, 0, 0, 0});); }
+FAULT(RepeatStrideTooLong, "field-range") { STEP(N, 0, Duplicate(to, 0.0f, 64, 1, 1, 256);); }
+FAULT(MaskPastTheLanes, "field-range") { STEP(N, 0, Add(to, from, from, 65, 1, {});); }
+FAULT(DestinationBlockStrideOfZero, "field-range") { STEP(N, 0, Add(to, from, from, 64, 1, {0, 1, 1, 8, 8, 8});); }
+FAULT(PartialOverlap, "overlap") { STEP(N, 0, Exp(from[8], from, 64);); }
+FAULT(AccumulatingInTheFirstSource, "overlap") { STEP(N, 0, Add(from, from, from[64], 64, 2, {1, 1, 1, 0, 0, 8});); }
+FAULT(Bf16CastWithoutRounding, "cast-mode")
+{
+    STEP(N, 0, Cast(to.ReinterpretCast<bfloat16_t>(), from, RoundMode::CAST_NONE, 8););
+}
+FAULT(ComparesOfPartOfARepeat, "field-range")
+{
+    STEP(N, 0, Compares(to.ReinterpretCast<uint8_t>(), from, 0.0f, CMPMODE::EQ, 63););
+}
+FAULT(UnmaskedTailInAReduction, "copy-slack") { STEP(62, 1, ReduceRepeat<ReduceType::SUM>(to, from, 64, 1, 1, 1, 8);); }
+FAULT(UninitialisedOffsets, "uninitialised")
+{
+    STEP(N, 0, Gather(to, from, to[64].ReinterpretCast<uint32_t>(), 0, 8););
+}
+FAULT(SelectWithoutItsScratch, "ub-exhausted")
+{
+    TBuf<TPosition::VECCALC> buf;
+    pipe.InitBuffer(buf, 184 * 1024 - 4 * 4 * N + 1);
+    STEP(N, 0, Select(to, from.ReinterpretCast<uint8_t>(), from, from, SELMODE::VSEL_TENSOR_TENSOR_MODE, 64););
+}
+
+FACT(AccumulatingInTheSecondSource)
+{
+    STEP(N, 64, Duplicate(to, 0.0f, 64); PipeBarrier<PIPE_V>(); Add(to, from, to, 64, 3, {1, 1, 1, 0, 8, 0}););
+    EXPECT(yData[1] == 1 + 65 + 129 && model::core->counts.vectorCycles == 1 + 3);
+}
+
+FACT(BrcbAndABlockStrideOfZeroBroadcast)
+{
+    STEP(N, 128, Brcb(to[128], from[8], 1, {}); PipeBarrier<PIPE_V>();
+         Sub(to, from, to[128], 64, 2, {1, 1, 0, 8, 8, 1}););
+    EXPECT(yData[63] == 63 - 8 && yData[127] == 127 - 9);
+}
+
+FACT(SubnormalsAreKept)
+{
+    STEP(N, 1, Duplicate(to, -88.0f, 65); PipeBarrier<PIPE_V>(); Exp(to, to, 65););
+    EXPECT(yData[0] > 0 && yData[0] < 0x1p-126f && model::core->counts.vectorCycles == 2 + 2 * 2);
+}
+
+FACT(SelectIsCleanWhereItsOwnBitIs)
+{
+    STEP(3, 3, auto bits = to[64].ReinterpretCast<uint8_t>(); Compares(bits, from, 1.0f, CMPMODE::EQ, 64);
+         Duplicate(to, -1.0f, 64); PipeBarrier<PIPE_V>();
+         Select(to, bits, to, from, SELMODE::VSEL_TENSOR_TENSOR_MODE, 64););
+    EXPECT(yData[1] == -1 && yData[2] == 2);
+}

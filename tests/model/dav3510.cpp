@@ -1,0 +1,138 @@
+// Vector functions.
+#include "both_chips.h"
+
+using namespace Reg;
+constexpr CastTrait NARROW{RegLayout::ZERO, SatMode::NO_SAT, MaskMergeMode::ZEROING, RoundMode::CAST_RINT};
+
+// Runs the braces as a vector function on `to` and `from`, with registers a and b and the full mask `all`.
+#define VF(loaded, saved, ...)                                                          \
+    struct Function {                                                                   \
+        static void Run([[maybe_unused]] float* to, [[maybe_unused]] float* from)       \
+        {                                                                               \
+            RegTensor<float> a, b;                                                      \
+            [[maybe_unused]] MaskReg all = CreateMask<float>();                         \
+            __VA_ARGS__                                                                 \
+        }                                                                               \
+    };                                                                                  \
+    Through(loaded, saved, [](auto to, auto from) {                                     \
+        asc_vf_call<Function::Run>((float*)to.GetPhyAddr(), (float*)from.GetPhyAddr()); \
+    })
+
+void LoadOnly(float* from)
+{
+    RegTensor<float> a;
+    LoadAlign(a, from);
+}
+
+FAULT(CopyNotOrderedBeforeVectorWork, "missing-sync")
+{
+    auto t = in.AllocTensor<float>();
+    DataCopy(t, x, N);
+    asc_vf_call<LoadOnly>((float*)t.GetPhyAddr());
+}
+FAULT(CopyOverWhatAVectorReads, "missing-sync")
+{
+    auto t = Load();
+    asc_vf_call<LoadOnly>((float*)t.GetPhyAddr());
+    DataCopy(t, x, N);
+}
+FAULT(RegCallOutsideAVectorFunction, "outside-vf") { LoadOnly((float*)Load().GetPhyAddr()); }
+FAULT(MisalignedLoad, "misaligned") { VF(N, 0, LoadAlign(a, from + 4);); }
+FAULT(StorePastItsBuffer, "ub-bounds") { VF(N, 0, LoadAlign(a, from); StoreAlign(to + N - 8, a, all);); }
+FAULT(LanesPastTheBufferAreUsed, "ub-bounds") { VF(N, 9, LoadAlign(a, from + N - 8); StoreAlign(to, a, all);); }
+FAULT(UnmaskedTailInAReduction, "copy-slack")
+{
+    VF(62, 1, LoadAlign(a, from); Reduce<ReduceType::SUM>(a, a, all); StoreAlign(to, a, all););
+}
+FAULT(UnwrittenRegister, "uninitialised") { VF(N, 1, StoreAlign(to, a, all);); }
+FAULT(ReadBackWithoutBarrier, "missing-membar")
+{
+    VF(N, 1, LoadAlign(a, from); StoreAlign(to + 64, a, all); LoadAlign(b, to + 64); StoreAlign(to, b, all););
+}
+FAULT(ReadBackWithTheReverseBarrier, "missing-membar")
+{
+    VF(N, 1, LoadAlign(a, from); StoreAlign(to + 64, a, all); LocalMemBar<MemType::VEC_LOAD, MemType::VEC_STORE>();
+       LoadAlign(b, to + 64); StoreAlign(to, b, all););
+}
+FAULT(OverwriteWithoutBarrier, "missing-membar")
+{
+    VF(N, 0, Duplicate(a, 1); Duplicate(b, 2); StoreAlign(to, a, all); StoreAlign(to, b, all););
+}
+FAULT(StoreOverALoadWithoutBarrier, "missing-membar")
+{
+    VF(N, 0, LoadAlign(a, from); Duplicate(b, 2); StoreAlign(from, b, all););
+}
+FAULT(ScatterToOnePlace, "missing-membar")
+{
+    VF(N, 0, RegTensor<uint32_t> index; Duplicate(index, 0); LoadAlign(a, from); Scatter(to, a, index, all););
+}
+
+FACT(ReadBackWithTheRightBarrier)
+{
+    VF(N, 64, LoadAlign(a, from); StoreAlign(to + 64, a, all); LocalMemBar<MemType::VEC_STORE, MemType::VEC_LOAD>();
+       LoadAlign(b, to + 64); StoreAlign(to, b, all););
+    EXPECT(yData[63] == 63);
+}
+
+FACT(UnusedTailLanesAreLegalAndBecomeZero)
+{
+    VF(3, 64, uint32_t count = 3; MaskReg tail = UpdateMask<float>(count); EXPECT(count == 0); LoadAlign(a, from);
+       Adds(a, a, 1, tail); StoreAlign(to, a, all););
+    EXPECT(yData[2] == 3 && yData[3] == 0);
+}
+
+FACT(MergingKeepsTheOtherLanes)
+{
+    VF(N, 64, MaskReg two = CreateMask<float, MaskPattern::VL2>(); LoadAlign(a, from); Duplicate(b, -7);
+       Max<float, MaskMergeMode::MERGING>(b, a, a, two); StoreAlign(to, b, all););
+    EXPECT(yData[1] == 1 && yData[2] == -7);
+}
+
+FACT(AFloatMaskEnablesEvenHalfLanes)
+{
+    VF(N, 0, RegTensor<half> h; Duplicate(h, 3); Add(h, h, h, all);
+       EXPECT(h.Get<half>(0) == 6 && h.Get<half>(1) == 0););
+}
+
+FACT(MaxPropagatesNan)
+{
+    VF(N, 0, Duplicate(a, NAN); Duplicate(b, 1); Max(a, a, b, all); Max(b, b, a, all);
+       EXPECT(std::isnan(b.Get<float>(0))););
+}
+
+FACT(ExpAndDivFlushSubnormals)
+{
+    VF(N, 0, Duplicate(a, -88); Exp(a, a, all); EXPECT(a.Get<float>(0) == 0); Duplicate(a, 1e-30f); Duplicate(b, 1e10f);
+       Div(a, a, b, all); EXPECT(a.Get<float>(0) == 0););
+    EXPECT(model::core->counts.vectorCycles == 3 + 4 + 4);
+}
+
+FACT(ReduceMaxPutsTheIndexInLaneOne)
+{
+    VF(N, 0, LoadAlign(a, from + 64); Reduce<ReduceType::MAX>(b, a, all);
+       EXPECT(b.Get<float>(0) == 127 && b.Get<uint32_t>(1) == 63););
+}
+
+FACT(ByTheFormulaExpSubOfInfinitiesIsNan)
+{
+    VF(N, 0, Duplicate(a, -INFINITY); ExpSub(a, a, a, all); EXPECT(std::isnan(a.Get<float>(0))););
+}
+FACT(ByTheTableItIsZero, .otherReading = true)
+{
+    VF(N, 0, Duplicate(a, -INFINITY); ExpSub(a, a, a, all); EXPECT(a.Get<float>(0) == 0););
+}
+
+FACT(CtrlAndNotTheTraitDecidesSaturation, .otherReading = true)
+{
+    VF(N, 0, RegTensor<half> h; Duplicate(a, NAN); Cast<half, float, NARROW>(h, a, all); EXPECT(h.Get<half>(0) == 0);
+       SetCtrlSpr<48, 48>(1); Cast<half, float, NARROW>(h, a, all); EXPECT(std::isnan(float(h.Get<half>(0)))););
+}
+
+FACT(CompactRowsLieBackToBackAndTheEndIsPadded)
+{
+    auto t = in.AllocTensor<float>();
+    DataCopyPad<float, PaddingMode::Compact>(t, x, {2, 12, 4, 0, 0}, {true, 0, 2, -1});
+    PipeBarrier<PIPE_ALL>();
+    EXPECT(t.GetValue(2) == 2 && t.GetValue(3) == 4 && t.GetValue(6) == -1);
+    in.FreeTensor(t);
+}

@@ -1,0 +1,74 @@
+"""Each rule of the CPU model has a kernel that breaks it, and each fact about the chips has one that shows it."""
+
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from codegen.chips import ASCEND910B, ASCEND950
+from codegen.errors import KernelFault
+from codegen.execute.build import build
+
+HERE = Path(__file__).parent
+SOURCES = {path.name: path.read_text() for pattern in ("*.h", "*.cpp") for path in HERE.glob(pattern)}
+CASES = [
+    pytest.param(chip, name, rule, id=f"{chip.arch}-{name}")
+    for chip in (ASCEND950, ASCEND910B)
+    for file in ("both_chips.h", f"dav{chip.arch}.cpp")
+    for name, rule in re.findall(r'^(?:FAULT|FACT)\((\w+)(?:, "([\w-]+)")?', SOURCES[file], re.MULTILINE)
+]
+AT_THE_END = ("OutputLeftUnwritten", "FlagNeverWaitedFor")  # found after the kernel, so at no line of it
+
+
+@cache
+def kernels(chip):
+    return build(SOURCES, f"dav{chip.arch}.cpp", chip)
+
+
+@pytest.mark.parametrize(("chip", "name", "rule"), CASES)
+def test_kernel(chip, name, rule):
+    done = subprocess.run([kernels(chip), name], capture_output=True, text=True)
+    if not rule:
+        assert (done.returncode, done.stderr) == (0, "")
+    else:
+        place = "" if name in AT_THE_END else r" core \d+ at (harness\.h|both_chips\.h|dav\d+\.cpp):\d+: "
+        assert done.returncode == 3
+        assert re.match(rf"\[{rule}\]{place}", done.stderr), done.stderr
+
+
+PREAMBLE = """
+#include "kernel_operator.h"
+using namespace AscendC;
+LocalTensor<float> t;
+LocalTensor<bfloat16_t> bf;
+GlobalTensor<float> gm;
+int64_t wide;
+void Takes(LocalTensor<float>) {}
+"""
+REG = "using namespace Reg; RegTensor<float> f; RegTensor<bfloat16_t> b; MaskReg m;"
+TRAIT = "static constexpr CastTrait T{RegLayout::ZERO, SatMode::NO_SAT, MaskMergeMode::ZEROING, RoundMode::%s};"
+
+
+@pytest.mark.parametrize(
+    ("chip", "code", "cause"),
+    [
+        (ASCEND950, REG + "Exp(b, b, m);", "Exp does not support"),
+        (ASCEND950, REG + "Sub<float, MaskMergeMode::MERGING>(f, f, f, m);", "Sub does not support"),
+        (ASCEND950, REG + "LoadAlign<float, LoadDist::DIST_UNPACK_B16>(f, nullptr);", "another element width"),
+        (ASCEND950, REG + TRAIT % "CAST_NONE" + "Cast<bfloat16_t, float, T>(b, f, m);", "a rounding mode"),
+        (ASCEND950, REG + TRAIT % "CAST_ODD" + "Cast<bfloat16_t, float, T>(b, f, m);", "CAST_ODD only"),
+        (ASCEND950, REG + "Sqrt(f, f, m);", "Sqrt.* was not declared"),
+        (ASCEND950, "asc_vf_call<Takes>(t);", "plain scalars only"),
+        (ASCEND950, "Brcb(t, t, 1, {});", "Brcb.* was not declared"),
+        (ASCEND910B, REG, "Reg.* is not a namespace"),
+        (ASCEND910B, "Add(bf, bf, bf, 8);", "Add does not support"),
+        (ASCEND910B, "DataCopyPad<float, PaddingMode::Compact>(t, gm, {}, {});", "PaddingMode"),
+        (ASCEND910B, "DataCopyPad(t, gm, DataCopyExtParams{1, 4, wide, 0, 0}, {});", "narrowing"),
+    ],
+    ids=lambda value: getattr(value, "arch", None),
+)
+def test_what_the_chip_lacks_does_not_compile(chip, code, cause):
+    with pytest.raises(KernelFault, match=cause):
+        build({"main.cpp": f"{PREAMBLE}int main() {{ {code} }}"}, "main.cpp", chip)

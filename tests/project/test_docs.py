@@ -1,0 +1,49 @@
+"""Runs the docs' snippets. Those fenced as `console` set up an environment or need hardware, and are not run."""
+
+import os
+import re
+import shutil
+import sys
+
+import pytest
+from support import ROOT, SPECS, spec_of, succeed
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def snippets(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=lambda page: page.stem)
+def test_snippets(page, tmp_path):
+    shutil.copytree(SPECS, tmp_path / "specs")
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(ROOT)}}
+    for language, text in snippets(page):
+        if language == "sh":
+            succeed("sh", "-ec", text, **options)
+        elif language == "python":
+            succeed(sys.executable, "-c", text, **options)
+        elif language == "yaml":
+            assert spec_of(text).dtypes
+        elif language == "cmake":
+            (tmp_path / "CMakeLists.txt").write_text(text)
+        elif language == "cpp" and "int main" in text:
+            (tmp_path / "main.cpp").write_text(text)
+            build = 'cmake -B out -DCMAKE_PREFIX_PATH="$(python -m codegen.model)"; cmake --build out; out/mine'
+            succeed("sh", "-ec", build, **options)
+        elif language == "cpp":
+            assert text in (ROOT / "generated/ara_online_fp16/ascend950/dav310/softmax_v2_ara_online.h").read_text()
+        else:
+            assert language in ("console", "text")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        assert (page.parent / path).exists(), path
+
+
+def test_ci_runs_the_readmes_test_command():
+    (command,) = [text for _, text in snippets(PAGES[0]) if "pytest" in text]
+    assert command in (ROOT / ".ci/run").read_text()

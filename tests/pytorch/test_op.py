@@ -1,0 +1,159 @@
+import os
+import subprocess
+import sys
+from unittest import mock
+
+import pytest
+import torch
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # NumPy's, when the interpreter meets inf
+FP32 = ["auto", "ara_online_fp32", "ar_full_load_fp32"]
+
+
+def assert_softmax(y, x, dim):
+    relative = 2e-5 if y.dtype == torch.float32 else 1.5 * torch.finfo(y.dtype).eps
+    smallest = torch.finfo(y.dtype).tiny * relative
+    torch.testing.assert_close(y.double(), torch.softmax(x.double(), dim), rtol=relative, atol=smallest, equal_nan=True)
+
+
+def test_the_tutorial_tensor_passes_allclose(load, device):
+    x = torch.randn(583, 931, device=device)
+    assert torch.allclose(load("ar_full_load_fp32").softmax(x, -1), torch.softmax(x, -1))
+
+
+@pytest.mark.parametrize("dtype", ["fp16", "bf16", "fp32", "fp16_fp32"])
+def test_the_online_kernel_in_each_type(load, device, dtype):
+    module = load(f"ara_online_{dtype}")
+    ((source, result),) = module._DTYPES
+    x = (3 * torch.randn(2, 300, 72, device=device)).to(source)
+    x[0, :128, 0] = x[1, :, 1] = -torch.inf
+    y = module.softmax(x, 1, result)
+    assert y.dtype == result
+    assert_softmax(y, x, 1)
+
+
+VIEWS = {
+    "transposed": lambda x: x[0].T,
+    "sliced": lambda x: x[::2, 1:, ::3],
+    "expanded": lambda x: x[:, :1].expand(6, 5, 16),
+    "offset by one": lambda x: x.flatten()[1:241].view(3, 5, 16),
+    "padded rows": lambda x: x[..., :12],
+    "permuted": lambda x: x.permute(2, 0, 1),
+}
+
+
+@pytest.mark.parametrize("folder", FP32)
+@pytest.mark.parametrize("view", VIEWS)
+def test_views_are_right_and_not_copied(load, device, folder, view):
+    module, x = load(folder), VIEWS[view](torch.randn(6, 7, 16, device=device))
+    for dim in range(-x.dim(), 0):
+        assert_softmax(module.softmax(x, dim), x, dim)
+    with mock.patch.object(module, "_tiling", wraps=module._tiling) as tiling:
+        module.softmax(x, 1)
+    assert tiling.call_args.args[0].data_ptr() == x.data_ptr()
+
+
+@pytest.mark.parametrize("folder", FP32)
+def test_scalars_and_empty_tensors(load, device, folder):
+    softmax = load(folder).softmax
+    assert softmax(torch.tensor(3.0, device=device), -1).tolist() == 1
+    for shape in [(10, 0), (0, 5), (2, 0, 3), (2, 3, 0)]:
+        assert softmax(torch.empty(shape, device=device), 1).shape == shape
+
+
+@pytest.mark.parametrize("folder", ["auto", "ara_online_fp16"])
+def test_offsets_past_2_31(load, device, folder):
+    storage = torch.empty(2**31 + 3, dtype=torch.float16, device=device)  # untouched pages cost nothing on the CPU
+    x = storage.as_strided((3, 3), (2**30, 1)).copy_(torch.randn(3, 3))
+    for view in (x, x.T):
+        for dim in (0, 1):
+            assert_softmax(load(folder).softmax(view, dim), x.clone() if view is x else x.T.clone(), dim)
+
+
+# Neighbouring rows lie on the two sides of one threshold.
+@pytest.mark.parametrize(
+    ("shape", "split"),
+    [
+        *[((2, 8192, 1), False), ((2, 8196, 1), True)],
+        *[((2, 4095, 1), False), ((2, 4097, 1), True)],
+        *[((128, 8196, 1), False), ((127, 8196, 1), True)],
+        *[((128, 32768, 1), False), ((128, 32772, 1), True)],
+        *[((1, 4096, 8), False), ((1, 4097, 8), True)],
+        *[((1, 4096, 576), False), ((1, 4096, 580), True)],
+        *[((1, 2048, 1200), False), ((1, 2049, 1200), True)],
+    ],
+    ids=str,
+)
+def test_auto_takes_each_branch(load, device, shape, split):
+    module, x = load("auto"), torch.randn(shape, device=device)
+    with mock.patch.object(module, "_split_tiling", wraps=module._split_tiling) as splitting:
+        assert_softmax(module.softmax(x, 1), x, 1)
+    assert splitting.called == split
+
+
+def test_dtype_float32_uses_the_fused_pair(load, device):
+    module, x = load("auto"), torch.randn(3, 50, device=device).bfloat16()
+    with mock.patch.object(module, "_tiling", wraps=module._tiling) as tiling:
+        assert_softmax(module.softmax(x, 1, dtype=torch.float32), x, 1)
+    assert tiling.call_args.args[0].dtype == torch.bfloat16
+
+
+def test_errors_say_what_to_change(load, device):
+    softmax, x = load("ara_online_fp32").softmax, torch.zeros(2, 3, device=device)
+    with pytest.raises(TypeError, match="add the pair to the spec's `dtypes`"):
+        softmax(x.half(), 1)
+    with pytest.raises(IndexError, match="dim 2 is out of range"):
+        softmax(x, 2)
+    with pytest.raises(RuntimeError, match="autograd: true"):
+        softmax(x.clone().requires_grad_(), 1)
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(RuntimeError, match="forward-mode"):
+        softmax(torch.autograd.forward_ad.make_dual(x, x), 1)
+    with torch.no_grad():
+        assert_softmax(softmax(x.requires_grad_(), 1), x, 1)
+
+
+def test_a_cpu_tensor_needs_the_interpreter(load):
+    script = "import torch, softmax_auto; softmax_auto.softmax(torch.zeros(2), 0)"
+    folder, environment = os.path.dirname(load("auto").__file__), os.environ | {"TRITON_INTERPRET": "0"}
+    done = subprocess.run([sys.executable, "-B", "-c", script], cwd=folder, env=environment, capture_output=True, text=True)
+    assert "move it to a GPU, or set TRITON_INTERPRET=1" in done.stderr
+
+
+def test_a_module_imported_twice_works_both_times(load, device):
+    first, second, x = load("auto"), load("./auto"), torch.randn(2, 3, device=device)
+    assert first is not second
+    assert torch.equal(first.softmax(x, 1), second.softmax(x, 1))
+
+
+def test_opcheck(load, device):
+    x = torch.randn(3, 5, 4, device=device)
+    torch.library.opcheck(load("auto")._op, (x.clone().requires_grad_(), 1, torch.float32))
+    torch.library.opcheck(load("auto")._backward_op, (x, x.clone(), 1, torch.float16))
+    torch.library.opcheck(load("ara_online_fp32")._op, (x.transpose(0, 2), 0, torch.float32))
+    torch.library.opcheck(load("adjust_softmax_res")._op, (x[0], torch.zeros(5, 8, device=device)))
+
+
+def test_torch_compile_traces_it_whole(load, device):
+    softmax, x = load("auto").softmax, torch.randn(3, 5, 4, device=device, requires_grad=True)
+    compiled = torch.compile(lambda t: softmax(2 * t, -2).square(), fullgraph=True, backend="aot_eager")
+    got, want = compiled(x), torch.softmax(2 * x, -2).square()
+    torch.testing.assert_close(got, want)
+    torch.testing.assert_close(torch.autograd.grad(got.sum(), x), torch.autograd.grad(want.sum(), x))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("shape", [(64, 100, 8), (1, 100000, 64)])
+def test_a_cuda_graph_captures_it(load, shape):
+    softmax, x, graph = load("auto").softmax, torch.zeros(shape, device="cuda"), torch.cuda.CUDAGraph()
+    softmax(x, 1)
+    with torch.cuda.graph(graph):
+        y = softmax(x, 1)
+    x.normal_()
+    graph.replay()
+    assert_softmax(y, x, 1)
+
+
+@pytest.mark.gpu
+def test_it_launches_on_the_tensors_own_device(load):
+    x = torch.randn(5, 7, device=f"cuda:{torch.cuda.device_count() - 1}")
+    assert_softmax(load("auto").softmax(x, 1), x, 1)
