@@ -77,7 +77,7 @@ def _amd_usage(compiled: Any) -> dict[str, int]:
     assembly = compiled.asm["amdgcn"]
 
     def widest(instruction: str) -> int:
-        found = re.findall(rf"_{instruction}_dword(?:x(\d))?", assembly)
+        found = re.findall(rf"(?:global|buffer)_{instruction}_dword(?:x(\d))?", assembly)
         return max((32 * int(count or 1) for count in found), default=16)
 
     return {

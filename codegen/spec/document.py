@@ -17,6 +17,7 @@ MAX_VALUES = 2000  # counted with aliases expanded
 
 Data = dict[str, "Data"] | list["Data"] | str | None
 
+_BAD_ESCAPE = "a quoted value holds an escape that is no character; remove it"
 _FULL_WIDTH = {"\uff1a": ":", "\uff0c": ",", "\u3010": "[", "\u3011": "]", "\uff5b": "{", "\uff5d": "}"}
 
 
@@ -59,7 +60,7 @@ def read(raw: bytes) -> Document:
     except yaml.MarkedYAMLError as error:
         raise Unreadable(_syntax_advice(error), error.problem_mark) from None
     except (ValueError, OverflowError):  # from an escape such as "\UFFFFFFFF"
-        raise Unreadable("a quoted value holds an escape that is no character; remove it") from None
+        raise Unreadable(_BAD_ESCAPE) from None
     if not roots:
         raise Unreadable("the file is empty; the shortest spec is `dtypes: [fp16]`")
     if len(roots) > 1:
@@ -118,6 +119,8 @@ class _Walk:
     def visit(self, node: yaml.Node, depth: int) -> None:
         self.visited += 1
         _check_limits(depth, self.visited, node.start_mark)
+        if isinstance(node, yaml.ScalarNode) and re.search("[\ud800-\udfff]", node.value):
+            raise Unreadable(_BAD_ESCAPE, node.start_mark)
         if not node.tag.startswith("tag:yaml.org,2002:") or "python" in node.tag:
             raise Unreadable("a spec takes no YAML tags; remove the word that starts with '!'", node.start_mark)
 

@@ -20,6 +20,7 @@ from codegen.verify.reference import Comparison, compare, compare_exactly, compa
 
 EMPTY_SHAPES = (Shape(10, 0, 1), Shape(0, 5, 1), Shape(2, 0, 3), Shape(2, 3, 0))
 FULL_LOAD_FITS = 1024  # up to this R, every chip's UB holds a tile, so a refusal is a fault
+LARGE_CASE = 2**18 - 1  # elements; a larger case runs on the whole chip only
 MOST_INTERPRETED_CHUNKS = 600  # along R in one Triton case; the interpreter takes milliseconds for each
 
 
@@ -59,7 +60,7 @@ def _ascend_softmax(program: AscendProgram, spec: SoftmaxSpec, pair: Pair, x: Ar
     if len(platforms) < 3:
         raise KernelFault("[tiling] the tiling refuses a shape that it should take")
     want, ratios = expected(spec, pair, x), []
-    for platform in platforms:
+    for platform in platforms[:1] if shape.size > LARGE_CASE else platforms:
         try:
             y, _ = program.softmax(pair, x, platform)
         except KernelFault as fault:

@@ -10,6 +10,12 @@ TARGETS = ["ascend950", "ascend910b", "triton"]
 SMALL = 2000  # elements; every pair runs a case up to this size
 
 
+def slow_to_interpret(spec, target, shape):
+    """test_verify.py runs these for the main spec."""
+    chunk = getattr(spec, "chunk_r", None)
+    return target == "triton" and (shape.size > 2**20 or (chunk and shape.r > 80 * chunk))
+
+
 def run(spec, target):
     """The pairs take turns at the large cases, which keeps the whole product of options within minutes."""
     checks = list((triton_checks if target == "triton" else ascend_checks)(program(spec, target)))
@@ -17,7 +23,7 @@ def run(spec, target):
     ran = set()
     for check in checks:
         turn = (names.index(check.name) + len(spec.name)) % len(pairs)
-        if check.shape.size <= SMALL or pairs[turn] == check.pair:
+        if (check.shape.size <= SMALL or pairs[turn] == check.pair) and not slow_to_interpret(spec, target, check.shape):
             print(check.name, check.pair, check.shape)  # shown if the check raises
             if check.run() is not None:
                 ran.add(check.pair)
@@ -31,10 +37,7 @@ def test_inside_the_bounds(op, layout, algorithm, target):
     # Each schedule has `adjust` with one op and not with the other, and each op has it on each algorithm.
     adjusts = (op == "softmax") == (layout == "AR")
     adjust = "{from: [lowest, -inf, 7], to: %s}" % ("-0.5" if op == "softmax" else "lowest") if adjusts else None
-    # A longer chunk halves the interpreter's time.
-    streams = layout == "ARA" and algorithm in ("online", "recompute")
-    chunk = "{r: 512}" if target == "triton" and op == "log_softmax" and streams else None
-    run(spec_of(op=op, layout=layout, algorithm=algorithm, adjust=adjust, chunk=chunk, autograd=algorithm == "auto"), target)
+    run(spec_of(op=op, layout=layout, algorithm=algorithm, adjust=adjust, autograd=algorithm == "auto"), target)
 
 
 @pytest.mark.parametrize("target", TARGETS)

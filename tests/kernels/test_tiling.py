@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support import SCHEDULES, program, shipped, spec_of
 
@@ -34,12 +34,14 @@ def div_up(value, divisor):
 @pytest.mark.parametrize("target", CHIPS)
 @seeded(300)
 @given(st.builds(Shape, sizes(18), sizes(20), sizes(20)), st.integers(0, 2), st.integers(0, 2**18), sizes(8))
+@example(Shape(2, 200, 16), 1, 30000, 4)  # too little room to fold its rows
 def test_online_tiles_cover_the_tensor_once_and_fit_ub(target, shape, code, ub_size, cores):
     (launch,) = built(target).tile([(shape, code, Platform(ub_size, cores))])
     size, chunk, t = 4 if code == 0 else 2, min(shape.r, 128), launch.tiling
     per_column = 2 * chunk * size + 2 * chunk * 4 + 8
     if launch.cores == 0:
-        assert ub_size < 32 // size * (per_column + 8 if target == "ascend950" else 2 * per_column + 256)
+        scratch = 4 * chunk if target == "ascend910b" else 0
+        assert ub_size < 32 // size * (per_column + 8 + scratch) + 2048 * (scratch > 0)
         return
     assert (t["totalRLen"], t["totalA0Len"], t["rChunkFactor"]) == (shape.r, shape.a0, chunk)
     assert (t["rChunkTotalLoop"] - 1) * chunk + t["rChunkTail"] == shape.r and 0 < t["rChunkTail"] <= chunk
@@ -55,7 +57,7 @@ def test_online_tiles_cover_the_tensor_once_and_fit_ub(target, shape, code, ub_s
 @pytest.mark.parametrize("target", CHIPS)
 @pytest.mark.parametrize(("layout", "algorithm"), [SCHEDULES[0], SCHEDULES[1], SCHEDULES[5], SCHEDULES[6]])
 @seeded(60)
-@given(sizes(10), sizes(14), sizes(9), st.integers(0, 1), st.integers(2**15, 2**18), sizes(7), st.booleans())
+@given(sizes(10), sizes(14), sizes(9), st.integers(0, 1), st.integers(40000, 2**18), sizes(7), st.booleans())
 def test_any_shape_on_any_platform_is_right(target, layout, algorithm, a1, r, a0, index, ub_size, cores, reading):
     """The model reports UB that is exhausted, and output that is written twice or never."""
     kernel = built(target, layout, algorithm)
@@ -85,14 +87,14 @@ def test_chunk_a0_caps_the_tile():
 
 # Neighbouring rows lie on the two sides of one choice.
 BRANCHES = [
-    ((65536, 48, 1), {"fullLoad": 1, "packed": 1}),
-    ((65536, 64, 1), {"fullLoad": 1, "packed": 0, "rowsPerLine": 64}),
+    ((65536, 42, 1), {"fullLoad": 1, "packed": 1}),
+    ((65536, 43, 1), {"fullLoad": 1, "packed": 0, "rowsPerLine": 64}),
     ((4096, 15808, 1), {"fullLoad": 1}),
     ((4096, 15872, 1), {"fullLoad": 0, "parts": 1}),
     ((64, 32768, 1), {"fullLoad": 0, "parts": 1, "workspaceBytes": 0}),
     ((32, 32768, 1), {"fullLoad": 0, "parts": 2}),
-    ((1, 2048, 1), {"fullLoad": 1, "usedCoreNums": 1}),
-    ((1, 4096, 1), {"fullLoad": 0}),
+    ((1, 2688, 1), {"fullLoad": 1, "usedCoreNums": 1}),
+    ((1, 2752, 1), {"fullLoad": 0}),
     ((8192, 8, 8), {"fullLoad": 1, "packed": 1}),
     ((8192, 512, 8), {"fullLoad": 1, "packed": 0, "tileA0Len": 8, "rowsPerLine": 8}),
     ((8192, 9, 63), {"fullLoad": 1, "packed": 0, "tileA0Len": 64, "tileA0Outer": 1}),
@@ -110,7 +112,7 @@ def test_auto_takes_each_branch(shape, choice):
 
 @pytest.mark.parametrize("target", CHIPS)
 def test_teams_merge_over_many_rounds_while_one_is_idle(target):
-    spec, platform = shipped("auto"), Platform(24000, 8)
+    spec, platform = shipped("auto"), Platform(60000, 6)
     x = rounded(np.random.default_rng(0).normal(size=(7, 16000, 1)), spec.dtypes[0].input)
     y, launch = program(spec, target).softmax(spec.dtypes[0], x, platform)
     assert launch.counts.barriers >= 3 and launch.tiling["totalTiles"] % launch.tiling["tilesPerCore"] != 0

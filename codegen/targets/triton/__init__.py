@@ -53,6 +53,7 @@ class Plan:
         )
         self.log = spec.op == "log_softmax"
         self.online = spec.algorithm in ("online", "auto")
+        self.sums_in_runs = spec.sums_in_runs and spec.algorithm == "online"  # auto's parts are its runs
         self.resident = spec.algorithm in ("full_load", "auto")
         self.splits = spec.algorithm == "auto" or spec.autograd
         self.chunked = spec.algorithm != "full_load" or spec.autograd

@@ -120,14 +120,8 @@ private:
         const int64_t block = Block();
 
         // Whole rows: as they lie in x, with enough of them in a line to make whole blocks, or each one padded.
-        int64_t fold = 1;  // the kernel derives it by the same rule
-        while (2 * fold * a0 <= VL || fold * a0 % block != 0) {
-            fold *= 2;
-        }
-        Try({a0, fold});
-        if (a0 % block != 0) {
-            Try({RoundUp(a0, block), 1});
-        }
+        Try({a0, Fold()});
+        Try({RoundUp(a0, block), 1});
 
         // Ranges of columns: whole lines of global memory, or parts of one if nothing else fits.
         const int64_t line = GM_LINE_BYTES / xBytes;
@@ -135,6 +129,16 @@ private:
         if (!found) {
             TryRanges(block, line);
         }
+    }
+
+    // Rows in a line. The tiling data has no field for it, so the kernel derives it by the same rule.
+    int64_t Fold() const
+    {
+        int64_t fold = 1;
+        while (2 * fold * a0 <= VL || fold * a0 % Block() != 0) {
+            fold *= 2;
+        }
+        return fold;
     }
 
     void TryRanges(int64_t step, int64_t widest)
@@ -170,7 +174,7 @@ private:
     // Takes enough tiles at a time to make a long copy, if one copy can bring them.
     Plan Grouped(Plan plan) const
     {
-        if (plan.pitch != a0) {
+        if (plan.pitch != a0 || plan.rowsPerLine != Fold()) {
             return plan;
         }
         const int64_t wanted = DivUp(COPY_BYTES, plan.chunkRows * a0 * xBytes);

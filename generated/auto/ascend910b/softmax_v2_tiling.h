@@ -278,7 +278,7 @@ private:
         const double bytes = reads * PassBytes(plan, xBytes) + PassBytes(plan, yBytes);
         double cycles = bytes / BYTES_PER_CYCLE + groups * chunks * (reads + 1) * COPY_CYCLES;
         if (plan.parts > 1) {
-            constexpr double BARRIER_CYCLES = 500;
+            constexpr double BARRIER_CYCLES = 1500;  // a guess: about a microsecond, with the trip through memory
             cycles += groups * (BARRIER_CYCLES + 2 * PartialsLen(plan) * FLOAT_BYTES / BYTES_PER_CYCLE);
         }
         return cycles + groups * VectorCycles(plan) / 2;

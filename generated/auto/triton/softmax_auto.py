@@ -29,7 +29,6 @@ LARGEST_TILE = 32768  # any more would spill registers
 SMALL_BYTES = 9 << 20  # a tensor that takes about as long to copy as a launch does
 BUSY_PROGRAMS = 1056  # eight on each multiprocessor of an H100
 MAX_PARTS = 128  # of a tile of 8 or more columns, since every part reads the results of all the others
-RUN_CHUNKS = tl.constexpr(64)
 LOG2_E = tl.constexpr(1.4426950408889634)
 LOWEST = tl.constexpr(-3.4028234663852886e38)
 MINUS_INF = tl.constexpr(-math.inf)
@@ -128,21 +127,6 @@ def _online_max_sum(x, first, end, BLOCK_R: tl.constexpr, SLICES: tl.constexpr):
     return top, total
 
 
-@triton.jit
-def _max_sum_in_runs(x, first, end, BLOCK_R: tl.constexpr, SLICES: tl.constexpr):
-    """One running sum over thousands of chunks would drift by more than 2e-5, so this adds up runs of them."""
-    top = tl.full((1, SLICES), LOWEST, tl.float32)
-    total = tl.zeros((1, SLICES), tl.float32)
-    index = tl.cast(first, tl.int32)
-    while index < end:
-        run_top, run_total = _online_max_sum(x, index, tl.minimum(index + RUN_CHUNKS, end), BLOCK_R, SLICES)
-        new_top = tl.maximum(top, run_top)
-        total = total * _exp(top - new_top) + run_total * _exp(run_top - new_top)
-        top = new_top
-        index += RUN_CHUNKS
-    return top, total
-
-
 @triton.jit(do_not_specialize_on_alignment=_SIZES)
 def _resident_kernel(
     x_ptr, y_ptr,
@@ -174,7 +158,7 @@ def _partial_kernel(
     part, first, end = _part(tl.program_id(0), chunks, parts)
     tile = _tile(tl.program_id(0) // parts, A1, R, A0, BLOCK_A1, BLOCK_A0, ALIGN_R, ALIGN_A0)
     x = _view(x_ptr, tile, stride_a1, stride_r, stride_a0, ALIGN_R, ALIGN_A0)
-    top, total = _max_sum_in_runs(x, first, end, BLOCK_R, BLOCK_A1 * BLOCK_A0)
+    top, total = _online_max_sum(x, first, end, BLOCK_R, BLOCK_A1 * BLOCK_A0)
     _store(_per_slice(maxes_ptr, tile, parts), part, top)
     _store(_per_slice(sums_ptr, tile, parts), part, total)
 
@@ -332,7 +316,9 @@ def _split_tiling(x: torch.Tensor, elements: int) -> tuple[int, dict[str, int]]:
     columns = min(triton.next_power_of_2(x.shape[2]), 128 // x.element_size())
     tiles, arguments = _tiling(x, elements // columns, columns)
     chunks = triton.cdiv(x.shape[1], elements // columns)
-    parts = min(triton.cdiv(BUSY_PROGRAMS, tiles), chunks, MAX_PARTS * max(8 // columns, 1))
+    # One running sum over thousands of chunks would drift by more than 2e-5, so a part has about 64 at most.
+    wanted = max(triton.cdiv(BUSY_PROGRAMS, tiles), triton.cdiv(chunks, 64))
+    parts = min(wanted, chunks, MAX_PARTS * max(8 // columns, 1))
     return tiles * parts, arguments | {"chunks": chunks, "parts": parts}
 
 

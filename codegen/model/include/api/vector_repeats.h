@@ -34,9 +34,11 @@ struct Repeats {
         return {repeats, lanes, {bits[0], bits[1]}, repeats * lanes};
     }
 
-    bool On(int64_t repeat, int lane) const
+    // A bit for each of `width` lanes from `first`, which lie in one block.
+    uint32_t Enabled(int64_t repeat, int first, int width) const
     {
-        return (bits[lane / 64] >> lane % 64 & 1) && repeat * lanes + lane < count;
+        const int64_t left = std::clamp<int64_t>(count - repeat * lanes - first, 0, width);
+        return bits[first / 64] >> first % 64 & ((1u << left) - 1);
     }
 
     int64_t repeats;
@@ -78,23 +80,32 @@ struct Operand {
         const int perBlock = BLOCK / size;
         for (int first = 0; first < walk.lanes; first += perBlock) {
             const Place block = Block(walk, repeat, first / perBlock);
-            bool touched = false;
-            for (int lane = first, byte = 0; lane < first + perBlock; ++lane, byte += size) {
-                if (!walk.On(repeat, lane)) {
-                    continue;
-                }
-                if (!std::exchange(touched, true)) {
-                    core->Touch(block, BLOCK, PIPE_V, writes, at);
-                    CheckFreshness(block, writes || accumulates);
-                }
-                if (writes) {
-                    CopyElement(block.Data() + byte, lanes.data + lane * size);
-                    const uint32_t poison = lanes.poison[lane] * 0x01010101u;
-                    CopyElement(block.Poisons() + byte, &poison);
-                } else {
-                    CopyElement(lanes.data + lane * size, block.Data() + byte);
-                    lanes.poison[lane] = std::max(block.Poisons()[byte], block.Poisons()[byte + size - 1]);
-                }
+            const uint32_t enabled = walk.Enabled(repeat, first, perBlock);
+            if (enabled == 0) {
+                continue;
+            }
+            core->Touch(block, BLOCK, PIPE_V, writes, at);
+            CheckFreshness(block, writes || accumulates);
+            if (size == 4) {
+                MoveBlock<uint32_t>(block, lanes, first, enabled, writes);
+            } else {
+                MoveBlock<uint16_t>(block, lanes, first, enabled, writes);
+            }
+        }
+    }
+
+    template <typename Bits>
+    static void MoveBlock(Place block, Lanes& lanes, int first, uint32_t enabled, bool writes)
+    {
+        uint8_t* data = block.Data();
+        Poison* poison = block.Poisons();
+        for (int lane = first; enabled != 0; ++lane, enabled >>= 1, data += sizeof(Bits), poison += sizeof(Bits)) {
+            if (enabled & 1 && writes) {
+                Write(data, lanes.Get<Bits>(lane));
+                Write(poison, Bits(lanes.poison[lane] * 0x01010101u));
+            } else if (enabled & 1) {
+                Write(lanes.data + lane * sizeof(Bits), Read<Bits>(data));
+                lanes.poison[lane] = std::max(poison[0], poison[sizeof(Bits) - 1]);
             }
         }
     }
@@ -115,7 +126,8 @@ struct Operand {
         for (int i = 0; !same && &place.buffer == &dst.place.buffer && i * BLOCK < walk.lanes * size; ++i) {
             for (int j = 0; j * BLOCK < walk.lanes * dst.size; ++j) {
                 if (Block(walk, repeat, i).offset == dst.Block(walk, repeat, j).offset &&
-                    walk.On(repeat, i * BLOCK / size) && walk.On(repeat, j * BLOCK / dst.size)) {
+                    walk.Enabled(repeat, i * BLOCK / size, BLOCK / size) &&
+                    walk.Enabled(repeat, j * BLOCK / dst.size, BLOCK / dst.size)) {
                     Fault(at, "overlap", "a source and the destination overlap in part");
                 }
             }
