@@ -38,7 +38,9 @@ def program(spec, target):
 
 def command(*words, cwd=ROOT, **options):
     """Runs `python -m codegen` as a user does, and checks that it shows no traceback."""
-    done = subprocess.run([sys.executable, "-m", "codegen", *map(str, words)], cwd=cwd, capture_output=True, text=True, **options)
+    done = subprocess.run(
+        [sys.executable, "-m", "codegen", *map(str, words)], cwd=cwd, capture_output=True, text=True, **options
+    )
     assert "Traceback" not in done.stderr, done.stderr
     return done
 

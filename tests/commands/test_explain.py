@@ -28,7 +28,9 @@ def test_json_has_the_counts(explain):
 
 def test_text_says_which_kernel_and_why(explain):
     text = " ".join(explain("auto", "4,2049,256").split())
-    assert all(part in text for part in ["split_online", "cores share each tile", "parts=", "####", "64 of 64", "floor"])
+    assert all(
+        part in text for part in ["split_online", "cores share each tile", "parts=", "####", "64 of 64", "floor"]
+    )
     assert "advice" not in text
 
 

@@ -31,7 +31,9 @@ def test_the_committed_output_is_current():
 def test_output_is_the_same_from_any_folder(tmp_path):
     done = command(SPECS / "auto.yaml", cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT), "LC_ALL": "C"})
     assert done.stdout == "generated/auto: 31 written, 0 unchanged, 0 removed\n"
-    committed = {path: data for path, data in snapshot(ROOT / "generated/auto").items() if "__pycache__" not in path.parts}
+    committed = {
+        path: data for path, data in snapshot(ROOT / "generated/auto").items() if "__pycache__" not in path.parts
+    }
     assert snapshot(tmp_path / "generated/auto") == committed
 
 
@@ -109,7 +111,9 @@ def test_a_failed_write_leaves_the_old_output_whole(home, monkeypatch, capsys, f
     assert snapshot(home) == before
 
 
-@pytest.mark.parametrize("stem", ["my spec \u7b97\u5b50", "x\nimport os", "coding=utf-7 +AAo-", "a\\", "{{ 1 }} $(x) *"])
+@pytest.mark.parametrize(
+    "stem", ["my spec \u7b97\u5b50", "x\nimport os", "coding=utf-7 +AAo-", "a\\", "{{ 1 }} $(x) *"]
+)
 def test_a_file_name_stays_in_the_header(home, stem):
     (home / f"{stem}.yml").write_text(SPEC)
     assert main([f"{stem}.yml"]) == 0

@@ -28,7 +28,9 @@ def noise(*shape):
 @pytest.fixture
 def run_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return lambda stem, *more: main(["run", str(SPECS / f"{stem}.yaml"), "--input", "x.npy", "--output", "y.npy", *more])
+    return lambda stem, *more: main(
+        ["run", str(SPECS / f"{stem}.yaml"), "--input", "x.npy", "--output", "y.npy", *more]
+    )
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -47,7 +49,9 @@ def test_the_template_example_is_inside_the_bounds(run_file, target):
 def test_any_rank_and_axis(target, stem, default):
     spec, x = shipped(stem), noise(2, 3, 4, 5)
     for axis in (None, 0, 2, -1):
-        np.testing.assert_allclose(codegen.run(spec, x, target, axis), softmax(x, default if axis is None else axis), 2e-5)
+        np.testing.assert_allclose(
+            codegen.run(spec, x, target, axis), softmax(x, default if axis is None else axis), 2e-5
+        )
     np.testing.assert_allclose(codegen.run(spec, x.ravel(), target), softmax(x.ravel(), 0), 2e-5)
     assert codegen.run(spec, np.float32(3), target) == 1
     for shape in [(10, 0), (0, 5), (2, 0, 3), (2, 3, 0)]:

@@ -26,7 +26,12 @@ def test_the_main_spec_passes_and_says_what_is_not_proven(capsys):
 MUTATIONS = {
     "dropped EnQue": (KERNEL, "xQueue.EnQue(x);", "", r"\[queue-empty\] core 0 at dav310/softmax_v2_ara_online.h:\d+"),
     "dropped FreeTensor": (KERNEL, "yQueue.FreeTensor(y);", "", r"\[never-freed\]"),
-    "wrong stride unit": (TILES, "gmGap = gap <= MAX_GAP ? gap : 0", "gmGap = gap / 32", r"\[(written-twice|wrong-value)\]"),
+    "wrong stride unit": (
+        TILES,
+        "gmGap = gap <= MAX_GAP ? gap : 0",
+        "gmGap = gap / 32",
+        r"\[(written-twice|wrong-value)\]",
+    ),
     "dropped rescale": (BASE, "Reg::Mul(oldSum, oldSum, rescale, mask);", "", r"shape \[.*at index \[.*got .*wanted"),
     "unmasked tail": (KERNEL, "PadLastLine(x, chunk);", "", r"\[(copy-slack|uninitialised)\]"),
     "undersized buffer": (KERNEL, "tiles.elements * sizeof(T2)", "tiles.elements", r"\[ub-bounds\]"),
@@ -34,7 +39,12 @@ MUTATIONS = {
     "max starts at -inf": (BASE, "-3.4028235e+38f", "-__builtin_inff()", "got nan"),
     "saturating mode": (BASE, "SetCtrlSpr<48, 48>(1);", "", "other reading"),
     "32-bit offsets": (TILES, "int64_t offset; ", "uint32_t offset; ", r"\[offsets\]"),
-    "tiling refuses all": ("ascend950/softmax_v2_tiling.h", "if (!found) {\n            return", "{\n return", r"\[tiling\]"),
+    "tiling refuses all": (
+        "ascend950/softmax_v2_tiling.h",
+        "if (!found) {\n            return",
+        "{\n return",
+        r"\[tiling\]",
+    ),
     "unknown call": (BASE, "Reg::Max(top,", "Reg::Maximum(top,", r"\[does-not-compile\].*Maximum"),
     "triton rescale": (MODULE, "total * _exp(top - new_top)", "total", r"\[wrong-value\]"),
     "triton syntax": (MODULE, "def _fold(", "def _fold((", "SyntaxError"),

@@ -23,7 +23,9 @@ def run(spec, target):
     ran = set()
     for check in checks:
         turn = (names.index(check.name) + len(spec.name)) % len(pairs)
-        if (check.shape.size <= SMALL or pairs[turn] == check.pair) and not slow_to_interpret(spec, target, check.shape):
+        if (check.shape.size <= SMALL or pairs[turn] == check.pair) and not slow_to_interpret(
+            spec, target, check.shape
+        ):
             print(check.name, check.pair, check.shape)  # shown if the check raises
             if check.run() is not None:
                 ran.add(check.pair)
@@ -59,7 +61,10 @@ def test_unusual_specs(keys, target):
 def test_standalone_adjust(max_layout, res_layout, target):
     dtypes = "[fp32, fp16, {res: fp16, max: fp32}, {res: fp32, max: fp16}]"
     adjust = "{from: [lowest, 0, 15], to: -inf}"
-    run(spec_of(op="adjust_softmax_res", dtypes=dtypes, adjust=adjust, max_layout=max_layout, res_layout=res_layout), target)
+    run(
+        spec_of(op="adjust_softmax_res", dtypes=dtypes, adjust=adjust, max_layout=max_layout, res_layout=res_layout),
+        target,
+    )
 
 
 @pytest.mark.parametrize(("layout", "algorithm"), SCHEDULES)

@@ -45,7 +45,9 @@ def test_online_tiles_cover_the_tensor_once_and_fit_ub(target, shape, code, ub_s
         return
     assert (t["totalRLen"], t["totalA0Len"], t["rChunkFactor"]) == (shape.r, shape.a0, chunk)
     assert (t["rChunkTotalLoop"] - 1) * chunk + t["rChunkTail"] == shape.r and 0 < t["rChunkTail"] <= chunk
-    assert (t["tileA0Outer"] - 1) * t["tileA0Len"] + t["tileA0Tail"] == shape.a0 and 0 < t["tileA0Tail"] <= t["tileA0Len"]
+    assert (t["tileA0Outer"] - 1) * t["tileA0Len"] + t["tileA0Tail"] == shape.a0 and 0 < t["tileA0Tail"] <= t[
+        "tileA0Len"
+    ]
     assert t["totalTiles"] == shape.a1 * t["tileA0Outer"]
     assert launch.cores == t["usedCoreNums"] == div_up(t["totalTiles"], t["tilesPerCore"]) <= cores
     assert t["tileA0Len"] * size % 32 == 0

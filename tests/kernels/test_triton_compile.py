@@ -33,7 +33,9 @@ def test_auto_on_the_benchmark_shapes():
 
 
 @pytest.mark.parametrize(
-    ("shape", "launches"), [((32, 1000, 1024), 1), ((64, 4096, 3), 1), ((64, 1000, 1025), 2), ((200, 16384, 1), 1)], ids=str
+    ("shape", "launches"),
+    [((32, 1000, 1024), 1), ((64, 4096, 3), 1), ((64, 1000, 1025), 2), ((200, 16384, 1), 1)],
+    ids=str,
 )
 def test_backward_is_one_launch_when_a_slice_fits_and_never_spills(shape, launches):
     spec = shipped("auto")

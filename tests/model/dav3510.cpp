@@ -4,18 +4,18 @@
 using namespace Reg;
 constexpr CastTrait NARROW{RegLayout::ZERO, SatMode::NO_SAT, MaskMergeMode::ZEROING, RoundMode::CAST_RINT};
 
-// Runs the braces as a vector function on `to` and `from`, with registers a and b and the full mask `all`.
-#define VF(loaded, saved, ...)                                                          \
-    struct Function {                                                                   \
-        static void Run([[maybe_unused]] float* to, [[maybe_unused]] float* from)       \
-        {                                                                               \
-            RegTensor<float> a, b;                                                      \
-            [[maybe_unused]] MaskReg all = CreateMask<float>();                         \
-            __VA_ARGS__                                                                 \
-        }                                                                               \
-    };                                                                                  \
-    Through(loaded, saved, [](auto to, auto from) {                                     \
-        asc_vf_call<Function::Run>((float*)to.GetPhyAddr(), (float*)from.GetPhyAddr()); \
+using Body = void(float*, float*);
+void Call(Body* body, float* to, float* from) { body(to, from); }
+
+// Runs the statements as a vector function on `to` and `from`, with registers a and b and the full mask `all`.
+#define VF(loaded, saved, ...)                                                            \
+    Through(loaded, saved, [](auto result, auto input) {                                  \
+        Body* body = [](float* to, float* from) {                                         \
+            RegTensor<float> a, b;                                                        \
+            MaskReg all = CreateMask<float>();                                            \
+            __VA_ARGS__                                                                   \
+        };                                                                                \
+        asc_vf_call<Call>(body, (float*)result.GetPhyAddr(), (float*)input.GetPhyAddr()); \
     })
 
 void LoadOnly(float* from)

@@ -32,7 +32,9 @@ def test_the_demo_passes_and_prints_no_speed(target, tmp_path):
     assert demo(tmp_path, 1, "x", 3).returncode == 2
 
 
-@pytest.mark.parametrize("folder", ["adjust_softmax_res/ascend950", "ar_online_masked_fp16/ascend950", "ara_recompute_log_bf16/ascend910b"])
+@pytest.mark.parametrize(
+    "folder", ["adjust_softmax_res/ascend950", "ar_online_masked_fp16/ascend950", "ara_recompute_log_bf16/ascend910b"]
+)
 def test_the_other_kinds_of_demo_pass(folder, tmp_path):
     done = demo(build(GENERATED / folder, tmp_path))
     assert (done.returncode, "PASS" in done.stdout) == (0, True), done.stdout + done.stderr

@@ -17,7 +17,11 @@ def wheel(source):
 
 
 def git_url(source):
-    for words in (["init"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", "all"]):
+    for words in (
+        ["init"],
+        ["add", "."],
+        ["-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m", "all"],
+    ):
         succeed("git", *words, cwd=source)
     return f"git+{source.as_uri()}"
 
@@ -38,7 +42,9 @@ def test_an_install_generates_and_runs(package, tmp_path):
     assert str(venv) in succeed(venv / "bin/python", "-m", "codegen.model", cwd=tmp_path)
     program, spec = venv / "bin/softmax-codegen", SPECS / "ara_online_fp16.yaml"
     succeed(program, spec, cwd=tmp_path)
-    assert snapshot(tmp_path / "generated/ara_online_fp16/ascend950") == snapshot(ROOT / "generated/ara_online_fp16/ascend950")
+    assert snapshot(tmp_path / "generated/ara_online_fp16/ascend950") == snapshot(
+        ROOT / "generated/ara_online_fp16/ascend950"
+    )
     np.save(tmp_path / "x.npy", np.zeros((1, 4)))
     for target in ("ascend950", "triton"):
         succeed(program, "run", spec, "--target", target, "--input", "x.npy", "--output", f"{target}.npy", cwd=tmp_path)

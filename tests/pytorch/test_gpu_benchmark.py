@@ -27,7 +27,9 @@ def test_its_check_takes_no_wrong_result():
 
 def test_each_target_is_judged():
     def misses(reads, **seconds):
-        times = {"ours": 1, "copy": 0.9, "torch.softmax": 3, "torch.compile": 1} | {k.replace("_", "."): v for k, v in seconds.items()}
+        times = {"ours": 1, "copy": 0.9, "torch.softmax": 3, "torch.compile": 1} | {
+            k.replace("_", "."): v for k, v in seconds.items()
+        }
         return [bool(missed) for _, missed in gpu.verdicts([gpu.Timing(cases()[0], 10**8, reads, times)])]
 
     assert misses(1) == misses(2, copy=0.6) == [False] * 5

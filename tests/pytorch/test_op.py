@@ -6,7 +6,6 @@ from unittest import mock
 import pytest
 import torch
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # NumPy's, when the interpreter meets inf
 FP32 = ["auto", "ara_online_fp32", "ar_full_load_fp32"]
 
 
@@ -84,10 +83,15 @@ def test_offsets_past_2_31(load, device, folder):
     ],
     ids=str,
 )
-def test_auto_takes_each_branch(load, device, shape, split):
+def test_auto_takes_each_branch(load, device, shape, split, monkeypatch):
     module, x = load("auto"), torch.randn(shape, device=device)
+    launches = device == "cuda" or x.numel() < 10**6  # for more, the interpreter is slow, and the choice is the point
+    for kernel in [] if launches else ["_resident_kernel", "_partial_kernel", "_merge_kernel"]:
+        monkeypatch.setattr(module, kernel, mock.MagicMock())
     with mock.patch.object(module, "_split_tiling", wraps=module._split_tiling) as splitting:
-        assert_softmax(module.softmax(x, 1), x, 1)
+        y = module.softmax(x, 1)
+    if launches:
+        assert_softmax(y, x, 1)
     assert splitting.called == split
 
 
@@ -115,7 +119,9 @@ def test_errors_say_what_to_change(load, device):
 def test_a_cpu_tensor_needs_the_interpreter(load):
     script = "import torch, softmax_auto; softmax_auto.softmax(torch.zeros(2), 0)"
     folder, environment = os.path.dirname(load("auto").__file__), os.environ | {"TRITON_INTERPRET": "0"}
-    done = subprocess.run([sys.executable, "-B", "-c", script], cwd=folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", script], cwd=folder, env=environment, capture_output=True, text=True
+    )
     assert "move it to a GPU, or set TRITON_INTERPRET=1" in done.stderr
 
 
@@ -139,6 +145,13 @@ def test_torch_compile_traces_it_whole(load, device):
     got, want = compiled(x), torch.softmax(2 * x, -2).square()
     torch.testing.assert_close(got, want)
     torch.testing.assert_close(torch.autograd.grad(got.sum(), x), torch.autograd.grad(want.sum(), x))
+
+
+def test_torch_compile_keeps_the_in_place_fill(load, device):
+    adjust, res = load("adjust_softmax_res").adjust_softmax_res, torch.ones(2, 3, device=device)
+    maxima = torch.tensor([[torch.finfo().min] * 8, [1] * 8], device=device)
+    assert torch.compile(lambda a, b: adjust(a, b), fullgraph=True, backend="aot_eager")(res, maxima)
+    assert res.tolist() == [[0] * 3, [1] * 3]
 
 
 @pytest.mark.gpu

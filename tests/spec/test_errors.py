@@ -52,7 +52,8 @@ def test_input_past_a_limit_is_refused(text, cause):
 
 @pytest.mark.parametrize("target", CHIPS)
 @pytest.mark.parametrize(
-    ("layout", "algorithm", "dtype"), [("ARA", "online", "fp16"), ("AR", "online", "fp32"), ("ARA", "recompute", "fp32")]
+    ("layout", "algorithm", "dtype"),
+    [("ARA", "online", "fp16"), ("AR", "online", "fp32"), ("ARA", "recompute", "fp32")],
 )
 def test_the_largest_chunk_that_a_message_offers_runs(target, layout, algorithm, dtype):
     def with_chunk(length):
@@ -79,7 +80,22 @@ def loads_or_explains(content):
 KEYS = ["op", "layout", "algorithm", "dtypes", "chunk", "targets", "adjust", "autograd", "name", "source", "<<"]
 KEYS += ["r", "a0", "from", "to", "input", "output", "res", "max", "max_layout", "res_layout"]
 WORDS = ["fp16", "bf16", "fp32", "online", "AR", "NZ", "a2", "triton", "adjust_softmax_res", "log_softmax", "lowest"]
-WORDS += ["-.inf", ".nan", "1e999", "3.5e38", "0xFBFF", "0x", "128", "-1", "true", "~", "''", "*a", "&a x", "!!binary a"]
+WORDS += [
+    "-.inf",
+    ".nan",
+    "1e999",
+    "3.5e38",
+    "0xFBFF",
+    "0x",
+    "128",
+    "-1",
+    "true",
+    "~",
+    "''",
+    "*a",
+    "&a x",
+    "!!binary a",
+]
 VALUES = st.recursive(
     st.sampled_from(WORDS) | st.text(max_size=4),
     lambda inner: (

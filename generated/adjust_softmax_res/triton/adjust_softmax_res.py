@@ -71,6 +71,7 @@ _op = torch.library.custom_op(_op_name("adjust_softmax_res"), _forward, mutates_
 _op.register_fake(lambda res, max: res.new_empty((), dtype=torch.bool))
 
 
+@torch.compiler.allow_in_graph  # so that tracing works even if this file was loaded by its path
 def adjust_softmax_res(res: torch.Tensor, max: torch.Tensor) -> torch.Tensor:
     """Returns whether any row matched, as a tensor, so that the host need not wait.
 

@@ -218,6 +218,7 @@ _op = torch.library.custom_op(_op_name("softmax_ara_online_fp16_fp32"), _forward
 _op.register_fake(_outputs)
 
 
+@torch.compiler.allow_in_graph  # so that tracing works even if this file was loaded by its path
 def softmax(x: torch.Tensor, dim: int, dtype: torch.dtype | None = None) -> torch.Tensor:
     """Like torch.softmax. The result is contiguous, and has x's type unless `dtype` says otherwise."""
     dtype = dtype or x.dtype

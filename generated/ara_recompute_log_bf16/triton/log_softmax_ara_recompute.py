@@ -207,6 +207,7 @@ _op = torch.library.custom_op(_op_name("log_softmax_ara_recompute_bf16"), _forwa
 _op.register_fake(_outputs)
 
 
+@torch.compiler.allow_in_graph  # so that tracing works even if this file was loaded by its path
 def log_softmax(x: torch.Tensor, dim: int, dtype: torch.dtype | None = None) -> torch.Tensor:
     """Like torch.log_softmax. The result is contiguous, and has x's type unless `dtype` says otherwise."""
     dtype = dtype or x.dtype

@@ -396,6 +396,7 @@ def _differentiate(ctx, dy):
 _op.register_autograd(_differentiate, setup_context=_save)
 
 
+@torch.compiler.allow_in_graph  # so that tracing works even if this file was loaded by its path
 def softmax(x: torch.Tensor, dim: int, dtype: torch.dtype | None = None) -> torch.Tensor:
     """Like torch.softmax. The result is contiguous, and has x's type unless `dtype` says otherwise."""
     dtype = dtype or x.dtype

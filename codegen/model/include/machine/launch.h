@@ -107,7 +107,8 @@ private:
 };
 
 template <typename... Parameters>
-auto Launcher(void (*kernel)(Parameters...), bool mix, int64_t cores)
+auto Launcher(void (*kernel)(Parameters...), bool mix, int64_t cores, int /* dynamicUb */ = 0,
+              void* /* stream */ = nullptr)
 {
     return [=](Parameters... arguments) {
         for (DeviceAllocation& allocation : device.allocations) {
@@ -127,4 +128,4 @@ auto Launcher(void (*kernel)(Parameters...), bool mix, int64_t cores)
 }  // namespace model
 
 // MODEL_LAUNCH(kernel, cores, ...)(arguments) stands for kernel<<<cores, ...>>>(arguments).
-#define MODEL_LAUNCH(kernel, cores, ...) model::Launcher(kernel, __builtin_has_attribute(kernel, used), cores)
+#define MODEL_LAUNCH(kernel, ...) model::Launcher(kernel, __builtin_has_attribute(kernel, used), __VA_ARGS__)
