@@ -49,7 +49,7 @@ def read(raw: bytes) -> Document:
     if len(raw) > MAX_BYTES:
         raise Unreadable(f"the file is over {MAX_BYTES // 1024} KiB, the limit for a spec")
     try:
-        # PyYAML decodes by the byte-order mark. Wide and no-break spaces come with pasted text, and look like any other.
+        # PyYAML decodes by the byte-order mark. Wide and no-break spaces come with pasted text, and look plain.
         text = re.sub("[\u00a0\u3000]", " ", yaml.reader.Reader(raw).buffer.rstrip("\0"))
         _refuse_full_width(text)
         _refuse_excess(text)

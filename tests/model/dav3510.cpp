@@ -34,6 +34,7 @@ FAULT(CopyOverWhatAVectorReads, "missing-sync")
 {
     auto t = Load();
     asc_vf_call<LoadOnly>((float*)t.GetPhyAddr());
+    PipeBarrier<PIPE_MTE2>();
     DataCopy(t, x, N);
 }
 FAULT(RegCallOutsideAVectorFunction, "outside-vf") { LoadOnly((float*)Load().GetPhyAddr()); }

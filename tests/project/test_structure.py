@@ -54,6 +54,6 @@ def test_the_public_names():
 def test_cpp_is_formatted(folder):
     files = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".h", ".cpp", ".asc")]
     # Templates choose their own line breaks, since the length of a name is the user's.
-    style = "{BasedOnStyle: InheritParentConfig, ColumnLimit: %d}" % (0 if folder == "generated" else 120)
+    style = f"{{BasedOnStyle: InheritParentConfig, ColumnLimit: {0 if folder == 'generated' else 120}}}"
     succeed("clang-format", "--dry-run", "--Werror", f"--style={style}", *files)
     assert max(len(line) for path in files for line in path.read_text().splitlines()) <= 120

@@ -1,4 +1,4 @@
-"""These tests need only torch, triton and generated/. They run on a GPU if there is one, and else on the interpreter."""
+"""These tests need only torch, triton and generated/. They run on a GPU or else on the interpreter."""
 
 import importlib.util
 import os
