@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that generating starts quickly."""
 
+import io
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -63,7 +64,8 @@ _COMMANDS = {"run": (parsers.run, _run), "verify": (parsers.verify, _verify), "e
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parser, command = _COMMANDS[words.pop(0)] if words and words[0] in _COMMANDS else (parsers.generate, _generate)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a path may be in any script
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path may be in any script
     try:
         return command(parser().parse_intermixed_args(words))
     except CodegenError as error:

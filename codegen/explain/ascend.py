@@ -82,7 +82,8 @@ def show(console: Console, report: dict[str, Any]) -> None:
         "reads of x": f"{report['reads']:.2f}",
         "bytes": f"{report['busiest_core_bytes']:,} on the busiest core, {report['bytes_over_floor']:.2f} x the floor",
         "vector cycles": f"{report['busiest_core_vector_cycles']:,}, {report['cycles_per_64']:.1f} per 64 elements",
-        "copies": f"{report['busiest_core_copies']:,}, with {report['barriers']} barriers between cores",
+        "copies": f"{report['busiest_core_copies']:,}",
+        "barriers": str(report["barriers"]),
     }
     table = Table.grid(padding=(0, 2))
     for name, value in (rows | ({"advice": report["advice"]} if report["advice"] else {})).items():

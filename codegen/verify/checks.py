@@ -21,6 +21,7 @@ from codegen.verify.reference import Comparison, compare, compare_exactly, compa
 EMPTY_SHAPES = (Shape(10, 0, 1), Shape(0, 5, 1), Shape(2, 0, 3), Shape(2, 3, 0))
 FULL_LOAD_FITS = 1024  # up to this R, every chip's UB holds a tile, so a refusal is a fault
 LARGE_CASE = 2**18 - 1  # elements; a larger case runs on the whole chip only
+MOST_INTERPRETED_ELEMENTS = 2**22
 MOST_INTERPRETED_CHUNKS = 600  # along R in one Triton case; the interpreter takes milliseconds for each
 
 
@@ -158,7 +159,8 @@ def triton_checks(program: TritonProgram) -> Iterator[Check]:
     longest = MOST_INTERPRETED_CHUNKS * max(chunk, 2) if spec.chunk_r else math.inf
     tile = max(min(spec.chunk.a0 or 64, 64), 2)
     for pair in spec.dtypes:
-        inputs = {case.name: case.x for case in softmax_cases(spec, pair, chunk, tile) if case.x.shape[1] <= longest}
+        cases = softmax_cases(spec, pair, chunk, tile)
+        inputs = {c.name: c.x for c in cases if c.x.shape[1] <= longest and c.x.size <= MOST_INTERPRETED_ELEMENTS}
         inputs["transposed view"] = inputs["rows above a vector"].transpose(1, 0, 2)
         inputs |= {
             f"empty, {index}": np.empty(shape, NUMPY_TYPES[pair.input]) for index, shape in enumerate(EMPTY_SHAPES, 1)

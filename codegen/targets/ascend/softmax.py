@@ -110,8 +110,12 @@ def _schedules(spec: SoftmaxSpec, kernel: names.Kernel) -> list[Schedule]:
 
 def _output_bytes(spec: SoftmaxSpec) -> str:
     """One tiling serves both outputs of an input type, so it budgets for the wider."""
-    widened = sorted({pair.input.code for pair in spec.dtypes if pair.output is not pair.input})
-    return " || ".join(f"shape.dtypeCode == {code}" for code in widened) + " ? 4 : xBytes" if widened else "xBytes"
+    match [pair.input.code for pair in spec.dtypes if pair.output is not pair.input]:
+        case []:
+            return "xBytes"
+        case [code]:
+            return f"shape.dtypeCode == {code} ? 4 : xBytes"
+    return "4"
 
 
 def generate(spec: SoftmaxSpec, chip: Chip) -> dict[str, str]:

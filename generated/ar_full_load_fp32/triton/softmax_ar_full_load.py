@@ -147,10 +147,11 @@ def _tiling(x: torch.Tensor, block_r: int, slices: int) -> tuple[int, dict[str, 
 def _resident_tiling(x: torch.Tensor, limit: int, row_bytes: int) -> tuple[int, dict[str, int]] | None:
     """Tiles of whole slices, if one with rows of `row_bytes` has no more than `limit` elements."""
     if _alignment(x) * x.element_size() < 16:
-        limit //= 2
+        limit //= 2  # narrow accesses need the other half of the registers for addresses
     block_r = triton.next_power_of_2(x.shape[1])
     columns = triton.next_power_of_2(x.shape[2])
-    narrowest = min(columns if columns > 4 else 1 + columns // 4, row_bytes // x.element_size())
+    # Three or four columns are too few for wide accesses anyway, so two programs may share them.
+    narrowest = min(2 if columns == 4 else columns, row_bytes // x.element_size())
     if block_r * narrowest > limit:
         return None
     # Rows of 128 bytes are best, but not at the price of a tile so large that it has a multiprocessor to itself.

@@ -145,9 +145,8 @@ private:
 
     const int64_t a1;
     const int64_t r;
-    static constexpr int64_t a0 = 1;
     const int64_t xBytes;
-    const int64_t yBytes;
+    const int64_t yBytes;  // of the widest output that the spec has for this input
     const int64_t ubSize;
     const int64_t cores;
 };

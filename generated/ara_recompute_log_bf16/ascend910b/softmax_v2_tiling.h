@@ -250,7 +250,7 @@ private:
     const int64_t r;
     const int64_t a0;
     const int64_t xBytes;
-    const int64_t yBytes;
+    const int64_t yBytes;  // of the widest output that the spec has for this input
     const int64_t ubSize;
     const int64_t cores;
     bool found = false;

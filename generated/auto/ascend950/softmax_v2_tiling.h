@@ -90,7 +90,7 @@ public:
           r(shape.r),
           a0(shape.a0),
           xBytes(shape.dtypeCode == 0 ? 4 : 2),
-          yBytes(shape.dtypeCode == 1 || shape.dtypeCode == 2 ? 4 : xBytes),
+          yBytes(4),
           ubSize(std::min<int64_t>(platform.ubSize, UB_SIZE)),
           cores(platform.numBlocks)
     {
@@ -334,7 +334,7 @@ private:
     const int64_t r;
     const int64_t a0;
     const int64_t xBytes;
-    const int64_t yBytes;
+    const int64_t yBytes;  // of the widest output that the spec has for this input
     const int64_t ubSize;
     const int64_t cores;
     bool found = false;

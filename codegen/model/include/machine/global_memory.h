@@ -35,15 +35,17 @@ public:
           data(static_cast<uint8_t*>(data)),
           size(size),
           role(role),
-          writers(MapZeros<Stamp>(size / UNIT + 1)),
-          readers(MapZeros<Stamp>(size / UNIT + 1))
+          writers(role == INPUT ? nullptr : MapZeros<Stamp>(size / UNIT + 1))
     {
     }
     GlobalBuffer(const GlobalBuffer&) = delete;
     ~GlobalBuffer()
     {
-        munmap(writers, (size / UNIT + 1) * sizeof(Stamp) + 1);
-        munmap(readers, (size / UNIT + 1) * sizeof(Stamp) + 1);
+        for (Stamp* stamps : {writers, readers}) {
+            if (stamps != nullptr) {
+                munmap(stamps, (size / UNIT + 1) * sizeof(Stamp) + 1);
+            }
+        }
     }
 
     void Load(int64_t offset, int64_t bytes, uint8_t* to, Poison* poison, Where at)
@@ -52,7 +54,11 @@ public:
         bytesRead += bytes;
         std::copy_n(data + offset, bytes, to);
         std::fill_n(poison, bytes, 0);
-        for (int64_t byte = 0; role != INPUT && byte < bytes; ++byte) {
+        if (role == INPUT) {
+            return;
+        }
+        readers = readers != nullptr ? readers : MapZeros<Stamp>(size / UNIT + 1);
+        for (int64_t byte = 0; byte < bytes; ++byte) {
             const int64_t unit = (offset + byte) / UNIT;
             if (writers[unit] == 0 && role != IN_PLACE) {
                 poison[byte] = poisons.From("uninitialised", "global memory that nothing wrote", at);
@@ -77,7 +83,7 @@ public:
                 }
                 CheckAfterWrite(unit, PIPE_MTE3, at);
             }
-            if (bytesRead != 0 && Concurrent(readers[unit])) {
+            if (readers != nullptr && Concurrent(readers[unit])) {
                 Fault(at, "race", "another core reads byte %lld of %s, with no SyncAll between",
                       (long long)(unit * UNIT), name);
             }
@@ -89,8 +95,11 @@ public:
 
     void CheckFilled() const
     {
+        if (role != OUTPUT) {
+            return;
+        }
         const Stamp* end = writers + (size + UNIT - 1) / UNIT;
-        if (const Stamp* gap = role == OUTPUT ? std::find<const Stamp*>(writers, end, 0) : end; gap != end) {
+        if (const Stamp* gap = std::find<const Stamp*>(writers, end, 0); gap != end) {
             Fault(NOWHERE, "unwritten-output", "no core wrote byte %lld of %s", (long long)((gap - writers) * UNIT),
                   name);
         }
@@ -99,7 +108,7 @@ public:
     const char* const name;
     uint8_t* const data;
     const int64_t size;
-    Role role;
+    const Role role;
     int64_t bytesRead = 0;
     int64_t writtenEnd = 0;
     uint32_t lastStore = 0;  // the running core's last copy into this buffer
@@ -135,7 +144,7 @@ private:
     }
 
     Stamp* const writers;
-    Stamp* const readers;
+    Stamp* readers = nullptr;  // most outputs are never read
 };
 
 inline std::list<GlobalBuffer> globalBuffers;
