@@ -136,10 +136,14 @@ class SoftmaxSpec(Frozen):
         return self.chunk.r or (DEFAULT_CHUNK_R if chunked_columns else None)
 
     @property
-    def sums_in_runs(self) -> bool:
+    def shows_drift(self) -> bool:
         """Whether a result would show the drift of one long running sum. A 16-bit softmax rounds it away."""
-        fine = self.op == "log_softmax" or any(pair.output is DType.FP32 for pair in self.dtypes)
-        return fine and self.algorithm in ("online", "auto")
+        return self.op == "log_softmax" or any(pair.output is DType.FP32 for pair in self.dtypes)
+
+    @property
+    def sums_in_runs(self) -> bool:
+        """Whether the online update needs a second max and sum, for runs of chunks."""
+        return self.shows_drift and self.algorithm in ("online", "auto")
 
     def as_auto(self, pair: Pair) -> "SoftmaxSpec":
         """The same op for one pair with `algorithm: auto`, to compare a named algorithm with."""

@@ -49,6 +49,7 @@ class Plan:
 
     ring = 6  # x buffers of auto's online kernel; with the partials' buffer, one short of the 8 that VECIN allows
     run_chunks = 64
+    batch_lines = 64
 
     def __init__(self, spec: SoftmaxSpec) -> None:
         kernel = names.kernel(spec)
@@ -64,6 +65,7 @@ class Plan:
         self.streams = self.online or self.recompute
         self.max_first = self.packs or self.recompute
         self.sums_in_runs = spec.sums_in_runs
+        self.sums_in_batches = spec.shows_drift and (spec.chunk_r is None or spec.chunk_r > 2 * self.batch_lines)
         self.schedules = _schedules(spec, kernel)
 
         # The layout.

@@ -35,7 +35,7 @@ constexpr int64_t VL = 64;  // floats in a vector
 constexpr int64_t FLOAT_BYTES = 4;
 constexpr int64_t STAT_ALIGN = 8;  // an array of maxima or sums is a multiple of this
 constexpr int64_t COPY_BYTES = 32768;  // a copy of half this size already runs at full speed
-constexpr int64_t MAX_CHUNK_LINES = 256;  // bounds the rounding error of a chunk's sum
+constexpr int64_t MAX_CHUNK_LINES = 256;  // a longer chunk copies no faster, and computing starts later
 
 constexpr int64_t DivUp(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr int64_t RoundUp(int64_t value, int64_t step) { return DivUp(value, step) * step; }

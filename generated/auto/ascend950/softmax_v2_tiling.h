@@ -39,7 +39,7 @@ constexpr int64_t COPY_BYTES = 32768;  // a copy of half this size already runs 
 constexpr int64_t BLOCK_BYTES = 32;
 constexpr int64_t MAX_WIDTH = 4096;  // of a line in UB: a wider one makes no copy faster
 constexpr int64_t GM_LINE_BYTES = 128;  // global memory moves in whole lines
-constexpr int64_t MAX_CHUNK_LINES = 256;  // bounds the rounding error of a chunk's sum
+constexpr int64_t MAX_CHUNK_LINES = 256;  // a longer chunk copies no faster, and computing starts later
 constexpr int64_t RUN_CHUNKS = 64;  // a tile with more chunks needs a second max and sum
 constexpr int64_t X_BUFFERS = 6;  // of the online kernel
 

@@ -21,6 +21,9 @@ constexpr Bits<T> MINUS_INF_BITS = IS_FLOAT<T> ? 0xFF800000 : (IS_HALF<T> ? 0xFC
 // A max starts here and not at -inf, so that a chunk of nothing but -inf gives exp(-inf - max) = 0 and not NaN.
 constexpr float LOWEST = -3.4028235e+38f;
 
+// One running sum over hundreds of lines could drift by more than 2e-5, so a chunk adds up batches of this many.
+constexpr uint16_t BATCH_LINES = 64;
+
 // The max of each slice along R, and the sum of exp(x - max). SumToNormaliser turns the sum into 1 / sum.
 struct Stats {
     LocalTensor<float> max;
@@ -109,7 +112,7 @@ __simd_callee__ inline void MaxOfLines(Vector& result, __ubuf__ T* x, uint16_t l
 }
 
 template <typename T>
-__simd_callee__ inline void SumAndKeepExpOfLines(
+__simd_callee__ inline void SumAndKeepExpOfBatch(
     Vector& sum, __ubuf__ float* exps, __ubuf__ T* x, Vector& max, uint16_t lines, uint32_t width, MaskReg& mask)
 {
     Vector value;
@@ -119,6 +122,21 @@ __simd_callee__ inline void SumAndKeepExpOfLines(
         Reg::ExpSub(value, value, max, mask);
         Reg::StoreAlign(exps + line * width, value, mask);
         Reg::Add(sum, sum, value, mask);
+    }
+}
+
+template <typename T>
+__simd_callee__ inline void SumAndKeepExpOfLines(
+    Vector& sum, __ubuf__ float* exps, __ubuf__ T* x, Vector& max, uint16_t lines, uint32_t width, MaskReg& mask)
+{
+    Vector part;
+    const uint16_t batches = lines / BATCH_LINES;
+    const uint16_t oddLines = lines % BATCH_LINES;
+    SumAndKeepExpOfBatch(sum, exps, x, max, oddLines, width, mask);
+    for (uint16_t batch = 0; batch < batches; ++batch) {
+        const uint32_t first = oddLines * width + batch * BATCH_LINES * width;
+        SumAndKeepExpOfBatch(part, exps + first, x + first, max, BATCH_LINES, width, mask);
+        Reg::Add(sum, sum, part, mask);
     }
 }
 

@@ -99,7 +99,7 @@ __aicore__ inline Operand EachLane(const LocalTensor<float>& values, const Chunk
 template <Op OP>
 __aicore__ inline void Sweep(const Operand& dst, const Operand& a, const Operand& b, const Chunk& chunk)
 {
-    const bool alongSlabs = chunk.slabs > chunk.lines && chunk.lines * chunk.width <= MAX_STRIDE;
+    const bool alongSlabs = chunk.slabs > chunk.lines && a.slabStride <= MAX_STRIDE;
     const uint32_t steps = alongSlabs ? chunk.lines : chunk.slabs;
     const uint32_t length = alongSlabs ? chunk.slabs : chunk.lines;
     const uint32_t lanes = chunk.lanes;
@@ -203,7 +203,7 @@ protected:
     template <typename T>
     __aicore__ inline void UpdateMax(const LocalTensor<float>& max, const LocalTensor<T>& x, const Chunk& chunk)
     {
-        ReduceLines<Op::MAX>(Temp(0), Widen(x, chunk), chunk);
+        ReduceLines<Op::MAX>(Temp(0), EachElement(Widen(x, chunk), chunk), chunk);
         Max(max, max, Temp(0), chunk.stats);
         PipeBarrier<PIPE_V>();
     }
@@ -213,7 +213,7 @@ protected:
     {
         const LocalTensor<float> exps = workBuf.Get<float>();
         ExpSub(exps, Widen(x, chunk), stats.max, chunk);
-        ReduceLines<Op::ADD>(stats.sum, exps, chunk);
+        SumLines(stats.sum, exps, chunk);
     }
 
     __aicore__ inline void AddSums(const LocalTensor<float>& sum, const LocalTensor<float>& other, uint32_t count)
@@ -304,12 +304,16 @@ private:
 
     // The max or the sum of each slice of a chunk.
     template <Op OP>
-    __aicore__ inline void ReduceLines(
-        const LocalTensor<float>& stats, const LocalTensor<float>& values, const Chunk& chunk)
+    __aicore__ inline void ReduceLines(const LocalTensor<float>& stats, const Operand& values, const Chunk& chunk)
     {
         constexpr float START = OP == Op::MAX ? LOWEST : 0.0f;
         Fill(stats, START, chunk.stats);
-        Sweep<OP>(EachLane(stats, chunk), EachElement(values, chunk), EachLane(stats, chunk), chunk);
+        Sweep<OP>(EachLane(stats, chunk), values, EachLane(stats, chunk), chunk);
+    }
+
+    __aicore__ inline void SumLines(const LocalTensor<float>& sum, const LocalTensor<float>& exps, const Chunk& chunk)
+    {
+        ReduceLines<Op::ADD>(sum, EachElement(exps, chunk), chunk);
     }
 
     // Each element OP its slice's entry in `stats`.

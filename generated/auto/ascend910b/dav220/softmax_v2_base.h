@@ -21,6 +21,9 @@ constexpr Bits<T> MINUS_INF_BITS = IS_FLOAT<T> ? 0xFF800000 : (IS_HALF<T> ? 0xFC
 // A max starts here and not at -inf, so that a chunk of nothing but -inf gives exp(-inf - max) = 0 and not NaN.
 constexpr float LOWEST = -3.4028235e+38f;
 
+// One running sum over hundreds of lines could drift by more than 2e-5, so a chunk adds up batches of this many.
+constexpr uint16_t BATCH_LINES = 64;
+
 // The max of each slice along R, and the sum of exp(x - max). SumToNormaliser turns the sum into 1 / sum.
 struct Stats {
     LocalTensor<float> max;
@@ -100,7 +103,7 @@ __aicore__ inline Operand EachLane(const LocalTensor<float>& values, const Chunk
 template <Op OP>
 __aicore__ inline void Sweep(const Operand& dst, const Operand& a, const Operand& b, const Chunk& chunk)
 {
-    const bool alongSlabs = chunk.slabs > chunk.lines && chunk.lines * chunk.width <= MAX_STRIDE;
+    const bool alongSlabs = chunk.slabs > chunk.lines && a.slabStride <= MAX_STRIDE;
     const uint32_t steps = alongSlabs ? chunk.lines : chunk.slabs;
     const uint32_t length = alongSlabs ? chunk.slabs : chunk.lines;
     const uint32_t lanes = chunk.lanes;
@@ -212,9 +215,9 @@ protected:
     {
         const Stats own{Temp(0), Temp(1)};
         const LocalTensor<float> values = Widen(x, chunk);
-        ReduceLines<Op::MAX>(own.max, values, chunk);
+        ReduceLines<Op::MAX>(own.max, EachElement(values, chunk), chunk);
         ExpSub(workBuf.Get<float>(), values, own.max, chunk);
-        ReduceLines<Op::ADD>(own.sum, workBuf.Get<float>(), chunk);
+        SumLines(own.sum, workBuf.Get<float>(), chunk);
         MergeMaxSum(stats, own, chunk.stats);
     }
 
@@ -251,7 +254,7 @@ protected:
     template <typename T>
     __aicore__ inline void UpdateMax(const LocalTensor<float>& max, const LocalTensor<T>& x, const Chunk& chunk)
     {
-        ReduceLines<Op::MAX>(Temp(0), Widen(x, chunk), chunk);
+        ReduceLines<Op::MAX>(Temp(0), EachElement(Widen(x, chunk), chunk), chunk);
         Max(max, max, Temp(0), chunk.stats);
         PipeBarrier<PIPE_V>();
     }
@@ -261,7 +264,7 @@ protected:
     {
         const LocalTensor<float> exps = workBuf.Get<float>();
         ExpSub(exps, Widen(x, chunk), stats.max, chunk);
-        ReduceLines<Op::ADD>(stats.sum, exps, chunk);
+        SumLines(stats.sum, exps, chunk);
         return exps;
     }
 
@@ -402,20 +405,33 @@ private:
 
     // The max or the sum of each slice of a chunk.
     template <Op OP>
-    __aicore__ inline void ReduceLines(
-        const LocalTensor<float>& stats, const LocalTensor<float>& values, const Chunk& chunk)
+    __aicore__ inline void ReduceLines(const LocalTensor<float>& stats, const Operand& values, const Chunk& chunk)
     {
         constexpr float START = OP == Op::MAX ? LOWEST : 0.0f;
         if (chunk.byRow) {
             constexpr ReduceType TYPE = OP == Op::MAX ? ReduceType::MAX : ReduceType::SUM;
             const LocalTensor<float> lanes = laneBuf.Get<float>();
             Fill(lanes, START, chunk.slabs * VL);
-            Sweep<OP>(EachLane(lanes, chunk), EachElement(values, chunk), EachLane(lanes, chunk), chunk);
+            Sweep<OP>(EachLane(lanes, chunk), values, EachLane(lanes, chunk), chunk);
             ReduceRepeat<TYPE>(stats, lanes, VL, chunk.slabs, 1, 1, VL / BLOCK_FLOATS, ReduceOrder::ORDER_ONLY_VALUE);
             PipeBarrier<PIPE_V>();
         } else {
             Fill(stats, START, chunk.stats);
-            Sweep<OP>(EachLane(stats, chunk), EachElement(values, chunk), EachLane(stats, chunk), chunk);
+            Sweep<OP>(EachLane(stats, chunk), values, EachLane(stats, chunk), chunk);
+        }
+    }
+
+    __aicore__ inline void SumLines(const LocalTensor<float>& sum, const LocalTensor<float>& exps, const Chunk& chunk)
+    {
+        const LocalTensor<float> part = Temp(2);
+        Chunk batch = chunk;
+        for (uint32_t line = 0; line < chunk.lines; line += BATCH_LINES) {
+            batch.lines = AtMost(chunk.lines - line, BATCH_LINES);
+            ReduceLines<Op::ADD>(line == 0 ? sum : part, EachElement(exps[line * chunk.width], chunk), batch);
+            if (line > 0) {
+                Add(sum, sum, part, chunk.stats);
+                PipeBarrier<PIPE_V>();
+            }
         }
     }
 
