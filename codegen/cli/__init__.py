@@ -16,7 +16,6 @@ from codegen.rendering import keep_compiled_templates
 
 def _generate(arguments: Namespace) -> int:
     specs = load_all(arguments.specs)
-    keep_compiled_templates()
     batch = [output.compare(arguments.out / Path(spec.source).stem, generate(spec)) for spec in specs]
     if not arguments.check:
         output.apply(batch)
@@ -67,6 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a path may be in any script
     try:
+        keep_compiled_templates()
         return command(parser().parse_intermixed_args(words))
     except CodegenError as error:
         print(error, file=sys.stderr)

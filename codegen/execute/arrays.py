@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,11 +12,13 @@ from codegen.errors import InputError
 
 Array = NDArray[Any]
 
-NUMPY_TYPES: dict[DType, np.dtype[Any]] = {
-    DType.FP32: np.dtype(np.float32),
-    DType.FP16: np.dtype(np.float16),
-    DType.BF16: np.dtype(ml_dtypes.bfloat16),
-}
+
+def numpy_type(dtype: DType) -> np.dtype[Any]:
+    if dtype is DType.BF16:
+        import ml_dtypes  # takes longer to import than most runs take
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(dtype.long_name)
 
 
 class Shape(NamedTuple):
@@ -44,4 +45,4 @@ def fold(sizes: Sequence[int], axis: int) -> Shape:
 def rounded(values: Array, dtype: DType) -> Array:
     """Like a cast on the device, this overflows to infinity without a word."""
     with np.errstate(over="ignore", invalid="ignore"):
-        return values.astype(NUMPY_TYPES[dtype], order="C", copy=False)
+        return values.astype(numpy_type(dtype), order="C", copy=False)

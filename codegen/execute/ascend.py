@@ -14,7 +14,7 @@ import numpy as np
 
 from codegen.chips import Chip
 from codegen.errors import KernelFault
-from codegen.execute.arrays import NUMPY_TYPES, Array, Shape
+from codegen.execute.arrays import Array, Shape, numpy_type
 from codegen.execute.build import build
 from codegen.rendering import render
 from codegen.spec import AdjustPair, Pair, Spec
@@ -103,7 +103,7 @@ class AscendProgram:
     def softmax(self, pair: Pair, x: Array, platform: Platform) -> tuple[Array | None, Launch]:
         """y is None when the tiling refuses x, which is [A1, R, A0]."""
         shape = Shape(*x.shape)
-        y = np.empty(shape, NUMPY_TYPES[pair.output])
+        y = np.empty(shape, numpy_type(pair.output))
         launch = self._exchange(pair, shape, softmax_buffers(pair, shape), [x, y], platform)
         return (y if launch.cores else None), launch
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from codegen.dtypes import DType
 from codegen.errors import InputError
-from codegen.execute.arrays import NUMPY_TYPES, Array
+from codegen.execute.arrays import Array
 
 
 def load(path: Path) -> Array:
@@ -31,5 +31,5 @@ def save(path: Path, array: Array) -> None:
     """`.npy` has no bf16, so that is saved as float32. The old file stays until the new one is whole."""
     with tempfile.TemporaryDirectory(prefix=".staging-", dir=path.parent) as folder:
         staged = Path(folder, "array.npy")
-        np.save(staged, array.astype(np.float32) if array.dtype == NUMPY_TYPES[DType.BF16] else array)
+        np.save(staged, array.astype(np.float32) if array.dtype.name == DType.BF16.long_name else array)
         os.replace(staged, path)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from codegen.chips import BLOCK_BYTES, CHIPS
 from codegen.dtypes import DType
 from codegen.errors import InputError
-from codegen.execute.arrays import NUMPY_TYPES, Array, Shape, fold, rounded
+from codegen.execute.arrays import Array, Shape, fold, numpy_type, rounded
 from codegen.execute.ascend import AscendProgram, Platform
 from codegen.execute.choose import choose_target, named_pair
 from codegen.execute.triton import TritonProgram
@@ -53,7 +53,7 @@ def run(
 
 def _floats(values: ArrayLike, name: str) -> Array:
     array = np.asarray(values)
-    if not np.issubdtype(array.dtype, np.floating) and array.dtype != NUMPY_TYPES[DType.BF16]:
+    if not np.issubdtype(array.dtype, np.floating) and array.dtype.name != DType.BF16.long_name:
         raise InputError(f"{name} has type {array.dtype}, not a real floating-point type; convert it with astype")
     return array
 
@@ -87,7 +87,7 @@ def _softmax(spec: SoftmaxSpec, x: Array, target: str, axis: int | None, dtype: 
     if target == "triton":
         return TritonProgram(spec, files).softmax(pair, folded).reshape(x.shape)
     if shape.size == 0:
-        return np.empty(x.shape, NUMPY_TYPES[pair.output])
+        return np.empty(x.shape, numpy_type(pair.output))
     if spec.rows_only:  # the kernel has no A0, so it is given the slices as rows
         folded = folded.transpose(0, 2, 1).reshape(-1, shape.r, 1)
     y, _ = AscendProgram(spec, CHIPS[target], files).softmax(pair, folded, Platform.of(CHIPS[target]))

@@ -17,7 +17,7 @@ import numpy as np
 import torch
 
 from codegen.dtypes import DType
-from codegen.execute.arrays import NUMPY_TYPES, Array
+from codegen.execute.arrays import Array, numpy_type
 
 TORCH_TYPES = {dtype: getattr(torch, dtype.long_name) for dtype in DType}
 DEVICE = "cuda" if os.environ.get("TRITON_INTERPRET") != "1" and torch.cuda.is_available() else "cpu"
@@ -38,7 +38,7 @@ def _tensor(array: Array) -> torch.Tensor:
 
 
 def _array(tensor: torch.Tensor, dtype: DType) -> Array:
-    return np.asarray(tensor.cpu().view(getattr(torch, f"int{8 * dtype.size}")).numpy().view(NUMPY_TYPES[dtype]))
+    return np.asarray(tensor.cpu().view(getattr(torch, f"int{8 * dtype.size}")).numpy().view(numpy_type(dtype)))
 
 
 def where() -> str:

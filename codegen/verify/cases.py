@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from codegen.chips import BLOCK_BYTES
-from codegen.execute.arrays import NUMPY_TYPES, Array, Shape, rounded
+from codegen.execute.arrays import Array, Shape, numpy_type, rounded
 from codegen.spec import AdjustPair, AdjustSpec, Pair, SoftmaxSpec
 
 INF, NAN = math.inf, math.nan
@@ -124,4 +124,4 @@ def adjust_cases(spec: AdjustSpec, pair: AdjustPair) -> Iterator[AdjustCase]:
         want = rounded(np.where(chosen[:, None], spec.adjust.fill(pair.res), res), pair.res)
         if nz:
             res, want = (np.ascontiguousarray(a.reshape(m, -1, 16).transpose(1, 0, 2)) for a in (res, want))
-        yield AdjustCase(name, Shape(m, k, 1), res, bits.view(NUMPY_TYPES[pair.max]), want, bool(chosen.any()))
+        yield AdjustCase(name, Shape(m, k, 1), res, bits.view(numpy_type(pair.max)), want, bool(chosen.any()))

@@ -9,7 +9,7 @@ import numpy as np
 
 from codegen.chips import GPU_TILE_ELEMENTS
 from codegen.errors import InputError, KernelFault
-from codegen.execute.arrays import NUMPY_TYPES, Array, Shape, rounded
+from codegen.execute.arrays import Array, Shape, numpy_type, rounded
 from codegen.execute.ascend import AscendProgram, Platform
 from codegen.execute.triton import TritonProgram
 from codegen.spec import AdjustPair, AdjustSpec, Pair, SoftmaxSpec
@@ -163,7 +163,7 @@ def triton_checks(program: TritonProgram) -> Iterator[Check]:
         inputs = {c.name: c.x for c in cases if c.x.shape[1] <= longest and c.x.size <= MOST_INTERPRETED_ELEMENTS}
         inputs["transposed view"] = inputs["rows above a vector"].transpose(1, 0, 2)
         inputs |= {
-            f"empty, {index}": np.empty(shape, NUMPY_TYPES[pair.input]) for index, shape in enumerate(EMPTY_SHAPES, 1)
+            f"empty, {index}": np.empty(shape, numpy_type(pair.input)) for index, shape in enumerate(EMPTY_SHAPES, 1)
         }
         for name, x in inputs.items():
             yield Check(name, Shape(*x.shape), pair.suffix, partial(_triton_softmax, program, spec, pair, x))
