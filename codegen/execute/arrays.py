@@ -15,9 +15,7 @@ Array = NDArray[Any]
 
 def numpy_type(dtype: DType) -> np.dtype[Any]:
     if dtype is DType.BF16:
-        import ml_dtypes  # takes longer to import than most runs take
-
-        return np.dtype(ml_dtypes.bfloat16)
+        import ml_dtypes  # noqa: F401  # teaches NumPy the name, but takes longer to import than most runs take
     return np.dtype(dtype.long_name)
 
 

@@ -10,11 +10,15 @@ from codegen.spec.problems import either
 P = TypeVar("P", Pair, AdjustPair)
 
 
-def choose_target(spec: Spec, target: str | None) -> str:
+def target_name(typed: str) -> str:
     try:
-        name = spec.targets[0] if target is None else spellings.target(target)
+        return spellings.target(typed)
     except ValueError as error:
         raise InputError(str(error)) from None
+
+
+def choose_target(spec: Spec, target: str | None) -> str:
+    name = spec.targets[0] if target is None else target_name(target)
     if name not in spec.targets:
         raise InputError(f"{spec.source} has no target {name}; choose {either(spec.targets)}, or add it to `targets`")
     return name

@@ -6,4 +6,4 @@ FOLDER = Path(__file__).parent
 INCLUDE = FOLDER / "include"
 
 # Generated code casts between register types as the vendor's does, and no two operations may fuse into one rounding.
-FLAGS = ("-std=c++17", "-O1", "-fno-strict-aliasing", "-ffp-contract=off", "-Werror=narrowing")
+FLAGS = (FOLDER / "flags.txt").read_text().split()

@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
 
-from codegen.execute.choose import choose_target
+from codegen.errors import InputError
+from codegen.execute.choose import target_name
 from codegen.generation import generate_target
 from codegen.spec import Spec
 from codegen.verify.report import print_result, print_verdict
@@ -18,11 +19,15 @@ from codegen.verify.results import Result, compile_for_sm90, read_sources, run_c
 
 def verify(specs: Sequence[Spec], target: str | None, sources: Path | None) -> bool:
     """Prints what it finds, and returns whether all is well."""
+    target = None if target is None else target_name(target)
     work = [
         (Result(spec, name), read_sources(spec, name, sources) if sources else generate_target(spec, name))
         for spec in specs
-        for name in ([choose_target(spec, target)] if target else spec.targets)
+        for name in spec.targets
+        if target in (None, name)
     ]
+    if not work:
+        raise InputError(f"no spec here has the target {target}; add it to `targets`, or leave out --target")
     with Progress(console=Console(stderr=True)) as progress:
         # The work is in other processes, so threads are enough to keep a few cores busy.
         pool = ThreadPoolExecutor(max_workers=3)

@@ -63,6 +63,13 @@ def test_a_broken_kernel_fails(name, tmp_path, capsys):
     assert re.search(finding, capsys.readouterr().out, re.DOTALL)
 
 
+def test_a_target_picks_the_specs_that_have_it(capsys):
+    specs = [str(SPECS / f"{stem}.yaml") for stem in ("ara_online_fp16", "ara_recompute_log_bf16")]
+    assert main(["verify", *specs, "--target", "a2"]) == 0
+    assert capsys.readouterr().out.count("Proven: ") == 1
+    assert main(["verify", specs[0], "--target", "a2"]) == 2
+
+
 def test_missing_sources_are_bad_usage(tmp_path, capsys):
     assert main(["verify", str(SPECS / "auto.yaml"), "--sources", str(tmp_path)]) == 2
     assert "has no folder ascend950" in capsys.readouterr().err

@@ -1,7 +1,7 @@
 # Compiles one .asc file for the CPU model: compile.sh COMPILER SOURCE OPTION...
 # The one thing that g++ cannot parse, kernel<<<...>>>, is respelled on the way in.
 set -eu
-compiler=$1 source=$2
+compiler=$1 source=$2 model=$(dirname "$0")/..
 shift 2
 for option; do
     shift
@@ -13,5 +13,4 @@ done
 {
     printf '#line 1 "%s"\n' "$(basename "$source")"
     sed -E 's/([A-Za-z0-9_]+(<[^<>]*>)?)<<<(.*)>>>/MODEL_LAUNCH((\1), \3)/' "$source"
-} | "$compiler" -std=c++17 -O1 -fPIC -fno-strict-aliasing -ffp-contract=off -Werror=narrowing \
-    -I"$(dirname "$0")/../include" -iquote "$(dirname "$source")" "$@" -c -x c++ -
+} | "$compiler" "@$model/flags.txt" -fPIC -I"$model/include" -iquote "$(dirname "$source")" "$@" -c -x c++ -

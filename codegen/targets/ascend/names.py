@@ -7,6 +7,7 @@ from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
 
 C_TYPES = {DType.FP32: "float", DType.FP16: "half", DType.BF16: "bfloat16_t"}
 FLAG_BYTES = 32  # what each core of the standalone adjust kernel writes to say whether it matched a row
+_TAKEN_IN_CMAKE = {"all", "clean", "help", "install", "test", "package", "demo", "platform", "register", "m", "dl"}
 
 
 @dataclass(frozen=True)
@@ -54,4 +55,6 @@ def namespace(spec: Spec) -> str:
 
 def library(spec: Spec) -> str:
     """The CMake target. Specs for one dtype each share a default name, so theirs includes the dtype."""
-    return entry(spec, spec.dtypes[0]) if len(spec.dtypes) == 1 else spec.name
+    if len(spec.dtypes) == 1:
+        return entry(spec, spec.dtypes[0])
+    return f"{spec.name}_kernels" if spec.name in _TAKEN_IN_CMAKE else spec.name
