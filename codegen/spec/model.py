@@ -176,3 +176,8 @@ class AdjustSpec(Frozen):
 
 
 Spec = SoftmaxSpec | AdjustSpec
+
+
+def distinct_name(spec: Spec) -> str:
+    """Tells specs apart in one program. Specs for one dtype each share a default name, so theirs includes the dtype."""
+    return f"{spec.name}_{spec.dtypes[0].suffix}" if len(spec.dtypes) == 1 else spec.name

@@ -101,6 +101,12 @@ def _adjusted(case: AdjustCase, got: Array, matched: bool, where: str = "") -> f
     return _held(compare_exactly(got, case.want), where)
 
 
+def _adjust_checks(spec: AdjustSpec, run: Callable[[AdjustPair, AdjustCase], float]) -> Iterator[Check]:
+    for pair in spec.dtypes:
+        for case in adjust_cases(spec, pair):
+            yield Check(case.name, case.shape, pair.suffix, partial(run, pair, case))
+
+
 def _ascend_adjust(program: AscendProgram, pair: AdjustPair, case: AdjustCase) -> float:
     chip = Platform.of(program.chip)
     platforms = [chip, replace(chip, cores=1), Platform(4096, 7, other_reading=True)]
@@ -110,9 +116,7 @@ def _ascend_adjust(program: AscendProgram, pair: AdjustPair, case: AdjustCase) -
 def ascend_checks(program: AscendProgram) -> Iterator[Check]:
     spec = program.spec
     if isinstance(spec, AdjustSpec):
-        for types in spec.dtypes:
-            for rows in adjust_cases(spec, types):
-                yield Check(rows.name, rows.shape, types.suffix, partial(_ascend_adjust, program, types, rows))
+        yield from _adjust_checks(spec, partial(_ascend_adjust, program))
         return
     for pair in spec.dtypes:
         for case in softmax_cases(spec, pair, *_ascend_steps(program, spec, pair)):
@@ -151,9 +155,7 @@ def _triton_adjust(program: TritonProgram, pair: AdjustPair, case: AdjustCase) -
 def triton_checks(program: TritonProgram) -> Iterator[Check]:
     spec = program.spec
     if isinstance(spec, AdjustSpec):
-        for types in spec.dtypes:
-            for rows in adjust_cases(spec, types):
-                yield Check(rows.name, rows.shape, types.suffix, partial(_triton_adjust, program, types, rows))
+        yield from _adjust_checks(spec, partial(_triton_adjust, program))
         return
     chunk = chunk_length(spec) or (8192 if spec.rows_only else DEFAULT_CHUNK_R)
     longest = MOST_INTERPRETED_CHUNKS * max(chunk, 2) if spec.chunk_r else math.inf

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from codegen.dtypes import DType
 from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
+from codegen.spec.model import distinct_name
 
 C_TYPES = {DType.FP32: "float", DType.FP16: "half", DType.BF16: "bfloat16_t"}
 FLAG_BYTES = 32  # what each core of the standalone adjust kernel writes to say whether it matched a row
@@ -16,6 +17,7 @@ class Kernel:
     tiling_function: str
     header: str = ""  # auto has one for each of its schedules
     pointers: tuple[str, ...] = ("x", "y")  # the entry's parameters before the tiling
+    extra_bytes: str = ""  # the tiling field that sizes a third of them
 
     @property
     def tiling_struct(self) -> str:
@@ -30,8 +32,8 @@ _KERNELS = {
     ("AR", "full_load"): Kernel("SoftmaxV2AR", "TilingArFullLoad", "softmax_v2_ar_full_load.h"),
     ("AR", "recompute"): Kernel("SoftmaxV2ArRecompute", "TilingArRecompute", "softmax_v2_ar_recompute.h"),
 }
-_AUTO = Kernel("SoftmaxV2Auto", "TilingAuto", pointers=("x", "y", "workspace"))
-_ADJUST = Kernel("AdjustSoftmaxRes", "TilingAdjustRes", "adjust_softmax_res.h", ("res", "max", "flags"))
+_AUTO = Kernel("SoftmaxV2Auto", "TilingAuto", pointers=("x", "y", "workspace"), extra_bytes="workspaceBytes")
+_ADJUST = Kernel("AdjustSoftmaxRes", "TilingAdjustRes", "adjust_softmax_res.h", ("res", "max", "flags"), "flagsBytes")
 
 
 def kernel(spec: Spec) -> Kernel:
@@ -54,7 +56,6 @@ def namespace(spec: Spec) -> str:
 
 
 def library(spec: Spec) -> str:
-    """The CMake target. Specs for one dtype each share a default name, so theirs includes the dtype."""
-    if len(spec.dtypes) == 1:
-        return entry(spec, spec.dtypes[0])
-    return f"{spec.name}_kernels" if spec.name in _TAKEN_IN_CMAKE else spec.name
+    """The CMake target."""
+    name = distinct_name(spec)
+    return f"{name}_kernels" if name in _TAKEN_IN_CMAKE else name

@@ -26,18 +26,12 @@ def _entry(spec: Spec, pair: Pair | AdjustPair) -> dict[str, object]:
 
 def generate(spec: Spec, chip: Chip) -> dict[str, str]:
     library = names.library(spec)
-    standalone = isinstance(spec, AdjustSpec)
     context = {
         "chip": chip,
         "library": library,
         "kernel": names.kernel(spec),
         "entries": [_entry(spec, pair) for pair in spec.dtypes],
-        "standalone": standalone,
-        "extra_bytes": "flagsBytes"
-        if standalone
-        else "workspaceBytes"
-        if "workspace" in names.kernel(spec).pointers
-        else "",
+        "standalone": isinstance(spec, AdjustSpec),
         "rows_only": not isinstance(spec, AdjustSpec) and spec.rows_only,
     }
     return {

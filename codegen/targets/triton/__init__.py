@@ -8,6 +8,7 @@ from codegen.chips import GPU_TILE_ELEMENTS
 from codegen.dtypes import DType
 from codegen.rendering import render
 from codegen.spec import AdjustSpec, SoftmaxSpec, Spec
+from codegen.spec.model import distinct_name
 
 T = TypeVar("T")
 
@@ -38,16 +39,12 @@ def chunk_length(spec: SoftmaxSpec) -> int | None:
     return _power_of_two_below(spec.chunk_r)
 
 
-def _op_name(spec: Spec) -> str:
-    return f"{spec.name}_{spec.dtypes[0].suffix}" if len(spec.dtypes) == 1 else spec.name
-
-
 class Plan:
     """Which pieces a softmax module is made of. Templates test these and nothing finer."""
 
     def __init__(self, spec: SoftmaxSpec) -> None:
         self.summary = f"{spec.op} in Triton, {_SCHEDULES[spec.algorithm]}."
-        self.op_name = _op_name(spec)
+        self.op_name = distinct_name(spec)
         self.dtypes = ", ".join(
             str(p.input) if p.input is p.output else f"{p.input} to {p.output}" for p in spec.dtypes
         )
@@ -70,7 +67,7 @@ def generate(spec: Spec) -> dict[str, str]:
         text = render(
             "triton/adjust_res.py.j2",
             spec,
-            op_name=_op_name(spec),
+            op_name=distinct_name(spec),
             maxima={pair.max: spec.adjust.bits(pair.max) for pair in spec.dtypes},
             fills=_if_different({pair.res: _literal(spec.adjust.fill(pair.res)) for pair in spec.dtypes}),
         )

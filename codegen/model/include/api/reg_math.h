@@ -120,7 +120,6 @@ MODEL_UNARY(Ln, 4, MODEL_IS(float, half), std::log(model::FlushSubnormal<E>(a)))
 
 MODEL_WITH_SCALAR(Adds, Add, true)
 MODEL_WITH_SCALAR(Muls, Mul, !MODEL_IS(bfloat16_t))
-MODEL_WITH_SCALAR(Maxs, Max, true)
 
 template <typename T = DefaultType, typename U>
 void ExpSub(U& dst, U& src0, U& src1, MaskReg& mask, MODEL_AT)
