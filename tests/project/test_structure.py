@@ -10,7 +10,7 @@ LAYERS = [
     {"dtypes", "errors", "templates", "model"},
     {"chips"},
     {"spec"},
-    {"rendering"},
+    {"rendering", "ops"},
     {"targets"},
     {"generation"},
     {"execute"},
