@@ -12,12 +12,29 @@ _TAKEN_IN_CMAKE = {"all", "clean", "help", "install", "test", "package", "demo",
 
 
 @dataclass(frozen=True)
+class KernelClass:
+    name: str
+    header: str
+    chosen_if: str = ""  # a test of `tiling`; empty for the last of an entry's classes
+    uses_workspace: bool = False  # its cores share a workspace, and meet at SyncAll
+
+
+@dataclass(frozen=True)
 class Kernel:
     class_name: str
     tiling_function: str
     header: str = ""  # auto has one for each of its schedules
     pointers: tuple[str, ...] = ("x", "y")  # the entry's parameters before the tiling
     extra_bytes: str = ""  # the tiling field that sizes a third of them
+    choices: tuple[KernelClass, ...] = ()  # where the entry chooses between several classes
+
+    @property
+    def classes(self) -> tuple[KernelClass, ...]:
+        return self.choices or (KernelClass(self.class_name, self.header),)
+
+    @property
+    def uses_workspace(self) -> bool:
+        return any(each.uses_workspace for each in self.classes)
 
     @property
     def tiling_struct(self) -> str:
@@ -32,7 +49,16 @@ _KERNELS = {
     ("AR", "full_load"): Kernel("SoftmaxV2AR", "TilingArFullLoad", "softmax_v2_ar_full_load.h"),
     ("AR", "recompute"): Kernel("SoftmaxV2ArRecompute", "TilingArRecompute", "softmax_v2_ar_recompute.h"),
 }
-_AUTO = Kernel("SoftmaxV2Auto", "TilingAuto", pointers=("x", "y", "workspace"), extra_bytes="workspaceBytes")
+_AUTO = Kernel(
+    "SoftmaxV2Auto",
+    "TilingAuto",
+    pointers=("x", "y", "workspace"),
+    extra_bytes="workspaceBytes",
+    choices=(
+        KernelClass("SoftmaxV2AutoFullLoad", "softmax_v2_auto_full_load.h", chosen_if="tiling.fullLoad != 0"),
+        KernelClass("SoftmaxV2AutoOnline", "softmax_v2_auto_online.h", uses_workspace=True),
+    ),
+)
 _ADJUST = Kernel("AdjustSoftmaxRes", "TilingAdjustRes", "adjust_softmax_res.h", ("res", "max", "flags"), "flagsBytes")
 
 

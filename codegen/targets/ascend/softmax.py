@@ -134,7 +134,4 @@ def generate(spec: SoftmaxSpec, chip: Chip) -> dict[str, str]:
     }
     for schedule in plan.schedules:
         files[f"{chip.folder}/{schedule.header}"] = file(f"schedule/{schedule.algorithm}.h", schedule=schedule)
-    for pair in spec.dtypes:
-        entry = names.entry(spec, pair)
-        files[f"{entry}.asc"] = file("entry.asc", entry=entry, pair=pair)
     return files
