@@ -6,12 +6,21 @@ from typing import TypeVar
 
 from codegen.chips import GPU_TILE_ELEMENTS
 from codegen.dtypes import DType
+from codegen.ops import op_of
+from codegen.ops.table import Op, Operand, Per, Role
 from codegen.rendering import render
 from codegen.spec import AdjustSpec, SoftmaxSpec, Spec
 from codegen.spec.model import distinct_name
 
 T = TypeVar("T")
 
+_REPLACED = Operand("replaced", Per.SLICE, Role.OUT, None)
+_KERNELS = {
+    "online": ("online",),
+    "full_load": ("resident",),
+    "recompute": ("recompute",),
+    "auto": ("resident", "split"),
+}
 _SCHEDULES = {
     "online": "online: x is read twice",
     "full_load": "full load: x is read once",
@@ -48,29 +57,36 @@ class Plan:
         self.dtypes = ", ".join(
             str(p.input) if p.input is p.output else f"{p.input} to {p.output}" for p in spec.dtypes
         )
-        self.log = spec.op == "log_softmax"
-        self.online = spec.algorithm in ("online", "auto")
-        self.sums_in_runs = spec.sums_in_runs and spec.algorithm == "online"  # auto's parts are its runs
-        self.resident = spec.algorithm in ("full_load", "auto")
+        self.op = op_of(spec)
+        self.algorithm = spec.algorithm
+        self.schedules = _KERNELS[spec.algorithm]
+        # auto's parts are its batches.
+        self.summing = "in_batches" if spec.sums_in_runs and spec.algorithm == "online" else "straight"
         self.splits = spec.algorithm == "auto" or spec.autograd
         self.chunked = spec.algorithm != "full_load" or spec.autograd
         self.chunk_r = chunk_length(spec)
         self.max_block_a0 = _power_of_two_below(spec.chunk.a0)
         self.saves_replaced = spec.autograd and spec.adjust is not None
+        self.saved = (_REPLACED,) if self.saves_replaced else ()
+        self.outputs = self.op.outputs + self.saved
         if adjust := spec.adjust:
             self.maxima = _if_different({p.input: [*map(_literal, adjust.values(p.input))] for p in spec.dtypes})
             self.fills = _if_different({p.output: _literal(adjust.fill(p.output)) for p in spec.dtypes})
+
+    def pointers(self, op: Op) -> list[str]:
+        return [f"{operand.name}_ptr" for operand in op.operands + self.saved]
 
 
 def generate(spec: Spec) -> dict[str, str]:
     if isinstance(spec, AdjustSpec):
         text = render(
-            "triton/adjust_res.py.j2",
+            "ops/adjust_softmax_res/triton.py.j2",
             spec,
+            op=op_of(spec),
             op_name=distinct_name(spec),
             maxima={pair.max: spec.adjust.bits(pair.max) for pair in spec.dtypes},
             fills=_if_different({pair.res: _literal(spec.adjust.fill(pair.res)) for pair in spec.dtypes}),
         )
     else:
-        text = render("triton/softmax.py.j2", spec, plan=Plan(spec), largest_tile=GPU_TILE_ELEMENTS)
+        text = render("triton/module.py.j2", spec, plan=Plan(spec), largest_tile=GPU_TILE_ELEMENTS)
     return {f"{spec.name}.py": text}
