@@ -81,6 +81,16 @@ def test_unusable_shapes_and_resources_give_no_cores(algorithm):
     assert not any(launch.cores for launch in built("ascend950", "ARA", algorithm).tile(jobs))
 
 
+@pytest.mark.parametrize("algorithm", ["online", "full_load", "auto"])
+def test_huge_sizes_and_core_counts_are_tiled(algorithm):
+    shapes = [Shape(1, 1, 2**59 - 1), Shape(2**59 - 1, 1, 1), Shape(2**29, 2, 2**28 + 1)]
+    jobs = [(shape, 2, Platform(2**62, cores)) for shape in shapes for cores in (64, 2**31 - 1)]
+    for (shape, _, _), launch in zip(jobs, built("ascend950", "ARA", algorithm).tile(jobs), strict=True):
+        tiling = launch.tiling
+        assert 0 < launch.cores <= 65535
+        assert launch.cores * tiling["tilesPerCore"] >= tiling["totalTiles"] == shape.a1 * tiling["tileA0Outer"]
+
+
 def test_chunk_a0_caps_the_tile():
     kernel = program(spec_of(algorithm="online", dtypes="bf16", chunk="{r: 700, a0: 40}"), "ascend950")
     launches = kernel.tile([(Shape(999, 5, a0), 2, Platform.of(ASCEND950)) for a0 in (1, 3, 32, 40, 1000)])

@@ -40,6 +40,10 @@ FAULT(UninitialisedOffsets, "uninitialised")
 {
     STEP(N, 0, Gather(to, from, to[64].ReinterpretCast<uint32_t>(), 0, 8););
 }
+FAULT(IndexOverWhatTheVectorPipeStillUses, "missing-sync")
+{
+    STEP(N, 0, Duplicate(to, 0.0f, 64); PipeBarrier<PIPE_V>(); CreateVecIndex(to, 0.0f, 64););
+}
 FAULT(SelectWithoutItsScratch, "ub-exhausted")
 {
     TBuf<TPosition::VECCALC> buf;
@@ -58,6 +62,12 @@ FACT(BrcbAndABlockStrideOfZeroBroadcast)
     STEP(N, 128, Brcb(to[128], from[8], 1, {}); PipeBarrier<PIPE_V>();
          Sub(to, from, to[128], 64, 2, {1, 1, 0, 8, 8, 1}););
     EXPECT(yData[63] == 63 - 8 && yData[127] == 127 - 9);
+}
+
+FACT(CreateVecIndexCountsUp)
+{
+    STEP(N, 150, CreateVecIndex(to, 3.0f, 150););
+    EXPECT(yData[0] == 3 && yData[8] == 11 && yData[64] == 67 && yData[149] == 152);
 }
 
 FACT(SubnormalsAreKept)

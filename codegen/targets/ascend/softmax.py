@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from codegen.chips import Chip
 from codegen.dtypes import DType
 from codegen.rendering import render
-from codegen.spec import SoftmaxSpec
+from codegen.spec import Pair, SoftmaxSpec
 from codegen.targets.ascend import names
 from codegen.targets.ascend.fields import tiling_fields
 
@@ -84,6 +84,7 @@ class Plan:
         self.keeps_exps = self.packs and not self.log
         self.normalises = self.streams or self.log
         self.sum_forms = [False] * self.normalises + [True] * self.keeps_exps
+        self.supported = supported_pairs(spec)
         self.output_bytes = _output_bytes(spec)
         if spec.adjust:
             maxima = {pair.input: spec.adjust.values(pair.input) for pair in spec.dtypes}
@@ -108,6 +109,19 @@ def _schedules(spec: SoftmaxSpec, kernel: names.Kernel) -> list[Schedule]:
         ]
     buffers = "tiling->buffers" if spec.algorithm == "full_load" else "DOUBLE_BUFFER"
     return [Schedule(spec.algorithm, kernel.class_name, kernel.header, x_buffers=buffers, y_buffers=buffers)]
+
+
+def supported_pairs(spec: SoftmaxSpec) -> list[Pair]:
+    """The spec's own pairs, and any other for which the same code and tiling are right. The rest do not compile."""
+    own = [(pair.input, pair.output) for pair in spec.dtypes]
+    others = []
+    if not spec.adjust:  # whose constants are rounded to the spec's types
+        others += [(DType.FP16, DType.FP16), (DType.BF16, DType.BF16)]
+        if spec.shows_drift:
+            others += [(DType.FP32, DType.FP32)]
+        if spec.shows_drift and (spec.layout, spec.algorithm) == ("ARA", "online"):  # which budgets for an fp32 y
+            others += [(DType.FP16, DType.FP32), (DType.BF16, DType.FP32)]
+    return [Pair.model_construct(input=x, output=y) for x, y in dict.fromkeys(own + others)]
 
 
 def _output_bytes(spec: SoftmaxSpec) -> str:

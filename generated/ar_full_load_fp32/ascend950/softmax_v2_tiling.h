@@ -32,6 +32,7 @@ inline namespace spec_softmax_ar_full_load_fp32 {  // lets the output of several
 namespace detail {
 
 constexpr int64_t UB_SIZE = 253952;  // the most that a kernel may take on the Ascend 950
+constexpr int64_t MAX_CORES = 65535;  // the most that one launch takes
 constexpr int64_t VL = 64;  // floats in a vector
 constexpr int64_t FLOAT_BYTES = 4;
 constexpr int64_t STAT_ALIGN = 8;  // an array of maxima or sums is a multiple of this
@@ -84,7 +85,7 @@ public:
           xBytes(shape.dtypeCode == 0 ? 4 : 2),
           yBytes(xBytes),
           ubSize(std::min<int64_t>(platform.ubSize, UB_SIZE)),
-          cores(platform.numBlocks)
+          cores(std::min(platform.numBlocks, MAX_CORES))
     {
     }
 

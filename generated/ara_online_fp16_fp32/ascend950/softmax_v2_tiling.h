@@ -32,6 +32,7 @@ inline namespace spec_softmax_ara_online_fp16_fp32 {  // lets the output of seve
 namespace detail {
 
 constexpr int64_t UB_SIZE = 253952;  // the most that a kernel may take on the Ascend 950
+constexpr int64_t MAX_CORES = 65535;  // the most that one launch takes
 constexpr int64_t VL = 64;  // floats in a vector
 constexpr int64_t FLOAT_BYTES = 4;
 constexpr int64_t STAT_ALIGN = 8;  // an array of maxima or sums is a multiple of this
@@ -87,7 +88,7 @@ public:
           xBytes(shape.dtypeCode == 0 ? 4 : 2),
           yBytes(shape.dtypeCode == 1 ? 4 : xBytes),
           ubSize(std::min<int64_t>(platform.ubSize, UB_SIZE)),
-          cores(platform.numBlocks)
+          cores(std::min(platform.numBlocks, MAX_CORES))
     {
     }
 
@@ -120,7 +121,9 @@ private:
         const int64_t block = Block();
 
         // Whole rows: as they lie in x, with enough of them in a line to make whole blocks, or each one padded.
-        Try({a0, Fold()});
+        if (a0 <= MAX_WIDTH) {
+            Try({a0, Fold()});
+        }
         Try({RoundUp(a0, block), 1});
 
         // Ranges of columns: whole lines of global memory, or parts of one if nothing else fits.

@@ -32,6 +32,7 @@ inline namespace spec_log_softmax_ara_recompute_bf16 {  // lets the output of se
 namespace detail {
 
 constexpr int64_t UB_SIZE = 188416;  // the most that a kernel may take on the Atlas A2/A3
+constexpr int64_t MAX_CORES = 65535;  // the most that one launch takes
 constexpr int64_t VL = 64;  // floats in a vector
 constexpr int64_t FLOAT_BYTES = 4;
 constexpr int64_t STAT_ALIGN = 64;  // an array of maxima or sums is a multiple of this
@@ -86,7 +87,7 @@ public:
           xBytes(shape.dtypeCode == 0 ? 4 : 2),
           yBytes(xBytes),
           ubSize(std::min<int64_t>(platform.ubSize, UB_SIZE)),
-          cores(platform.numBlocks)
+          cores(std::min(platform.numBlocks, MAX_CORES))
     {
     }
 
@@ -200,7 +201,8 @@ private:
         int64_t bytes = (1 + BitLength(Chunks(plan))) * statLen * FLOAT_BYTES;  // the max, and the tree of sums
         bytes += 2 * elements * (xBytes + yBytes);
         // The vector steps' scratch.
-        bytes += (elements + 4 * statLen) * FLOAT_BYTES;
+        const int64_t tables = plan.rowsPerLine > 1 ? 2 : 0;
+        bytes += (elements + (tables + 4) * statLen) * FLOAT_BYTES;
         return bytes;
     }
 

@@ -32,6 +32,7 @@ inline namespace spec_softmax_auto_fp32 {  // lets the output of several specs l
 namespace detail {
 
 constexpr int64_t UB_SIZE = 188416;  // the most that a kernel may take on the Atlas A2/A3
+constexpr int64_t MAX_CORES = 65535;  // the most that one launch takes
 constexpr int64_t VL = 64;  // floats in a vector
 constexpr int64_t FLOAT_BYTES = 4;
 constexpr int64_t STAT_ALIGN = 64;  // an array of maxima or sums is a multiple of this
@@ -92,7 +93,7 @@ public:
           xBytes(shape.dtypeCode == 0 ? 4 : 2),
           yBytes(4),
           ubSize(std::min<int64_t>(platform.ubSize, UB_SIZE)),
-          cores(platform.numBlocks)
+          cores(std::min(platform.numBlocks, MAX_CORES))
     {
     }
 
@@ -262,7 +263,8 @@ private:
             bytes += Chunks(plan) > RUN_CHUNKS ? 2 * statLen * FLOAT_BYTES : 0;
         }
         // The vector steps' scratch.
-        bytes += (elements + 4 * std::max(statLen, PartialsLen(plan))) * FLOAT_BYTES;
+        const int64_t tables = (plan.rowsPerLine > 1 && !plan.ByRow()) || plan.parts > 1 ? 2 : 0;
+        bytes += (elements + (tables + 4) * std::max(statLen, PartialsLen(plan))) * FLOAT_BYTES;
         bytes += plan.ByRow() ? lanes * FLOAT_BYTES : 0;
         return bytes;
     }

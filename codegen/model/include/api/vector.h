@@ -2,6 +2,7 @@
 // ReduceRepeat and 1 for the rest. Subnormals are kept.
 #pragma once
 
+#include "queue.h"
 #include "vector_repeats.h"
 
 namespace AscendC {
@@ -70,11 +71,11 @@ MODEL_UNARY(Adds, 1, MODEL_SCALAR, a + scalar, half, float, int16_t, int32_t)
 MODEL_UNARY(Muls, 1, MODEL_SCALAR, a* scalar, half, float, int16_t, int32_t)
 
 template <typename T>
-void DuplicateRepeats(const model::Repeats& walk, const model::Operand& dst, T value, int step = 0)
+void DuplicateRepeats(const model::Repeats& walk, const model::Operand& dst, T value)
 {
-    model::RunRepeats(walk, 1, dst, nullptr, nullptr, false, [=](model::Lanes& result, auto&, auto&, int64_t first) {
+    model::RunRepeats(walk, 1, dst, nullptr, nullptr, false, [=](model::Lanes& result, auto&, auto&, int64_t) {
         for (int lane = 0; lane < MODEL_LANES; ++lane) {
-            model::Write(result.data + lane * sizeof(T), step == 0 ? value : T(value + (first + lane)));
+            model::Write(result.data + lane * sizeof(T), value);
         }
     });
 }
@@ -94,11 +95,25 @@ void Duplicate(const LocalTensor<T>& dst, const T& value, Mask mask, int64_t rep
                      value);
 }
 
+// This is no instruction. The scalar pipe writes the first block, and waits for nothing before it does. Each further
+// block of the first repeat, and then each further repeat, is an Adds to the one before.
 template <typename T>
 void CreateVecIndex(LocalTensor<T> dst, const T& first, uint32_t count, MODEL_AT)
 {
     MODEL_TAKES(CreateVecIndex, half, float, int16_t, int32_t);
-    DuplicateRepeats(model::Repeats::Counted(count, MODEL_LANES, at), {dst, at}, first, 1);
+    constexpr uint32_t PER_BLOCK = model::BLOCK / sizeof(T);
+    dst.Locate(model::BLOCK, at);
+    for (uint32_t index = 0; index < std::min(count, PER_BLOCK); ++index) {
+        dst.SetValue(index, T(first + index), at);
+    }
+    const TEventID id = GetTPipePtr()->FetchEventID(HardEvent::S_V, at);
+    SetFlag<HardEvent::S_V>(id, at);
+    WaitFlag<HardEvent::S_V>(id, at);
+    for (uint32_t done = PER_BLOCK, step = 0; done < count; done += step) {
+        step = done < MODEL_LANES ? PER_BLOCK : MODEL_LANES;
+        Adds(dst[done], dst[done - step], T(step), std::min(count - done, step), at);
+        PipeBarrier<PIPE_V>();
+    }
 }
 
 template <typename T, typename From>
@@ -182,6 +197,22 @@ void ReduceRepeat(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t 
     }
 }
 
+// The names that ReduceRepeat had before CANN 9.1, which still has them.
+template <typename T>
+void WholeReduceMax(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t mask, int32_t repeats,
+                    int32_t dstStride, int32_t blockStride, int32_t repeatStride,
+                    ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX, MODEL_AT)
+{
+    ReduceRepeat<ReduceType::MAX>(dst, src, mask, repeats, dstStride, blockStride, repeatStride, order, at);
+}
+
+template <typename T>
+void WholeReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t mask, int32_t repeats,
+                    int32_t dstStride, int32_t blockStride, int32_t repeatStride, MODEL_AT)
+{
+    ReduceRepeat<ReduceType::SUM>(dst, src, mask, repeats, dstStride, blockStride, repeatStride, {}, at);
+}
+
 // One bit for each element.
 template <typename T>
 void Compares(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src, T scalar, CMPMODE mode, uint32_t count,
@@ -210,6 +241,14 @@ void Compares(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src, T scal
             to.buffer.cleanBits[to.offset + byte] = ~poisonedBits;
         }
     }
+}
+
+// The name that Compares had up to CANN 8.5.
+template <typename T>
+void CompareScalar(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src, T scalar, CMPMODE mode, uint32_t count,
+                   MODEL_AT)
+{
+    Compares(dst, src, scalar, mode, count, at);
 }
 
 // A set bit picks src0.

@@ -13,6 +13,8 @@ inline namespace spec_softmax_ar_full_load_fp32 {  // lets the output of several
 // T1 is the type of x and T2 that of y.
 template <typename T1, typename T2>
 class SoftmaxV2AR : public SoftmaxV2OpsBase {
+    static_assert(IS_SUPPORTED<T1, T2>, "add this pair of types to the spec's dtypes, and regenerate");
+
 public:
     __aicore__ inline SoftmaxV2AR() {}
     __aicore__ inline explicit SoftmaxV2AR(const SoftmaxV2ARTilingData* data) : tiling(data) {}

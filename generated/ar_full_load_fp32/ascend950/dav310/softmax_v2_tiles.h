@@ -70,7 +70,7 @@ __aicore__ inline void CopyRuns(const LocalTensor<T>& to, const GlobalTensor<T>&
     const CopyFields<T> fields(runs);
     for (int64_t done = 0; done < runs.count; done += fields.mostRuns) {
         const uint16_t count = AtMost(runs.count - done, fields.mostRuns);
-        const DataCopyExtParams params{count, fields.bytes, fields.gmGap, fields.ubGap, 0};
+        const DataCopyExtParams params(count, fields.bytes, fields.gmGap, fields.ubGap, 0);
         DataCopyPad(to[done * runs.ubPitch], from[done * runs.gmPitch], params, DataCopyPadExtParams<T>());
     }
 }
@@ -81,7 +81,7 @@ __aicore__ inline void CopyRuns(const GlobalTensor<T>& to, const LocalTensor<T>&
     const CopyFields<T> fields(runs);
     for (int64_t done = 0; done < runs.count; done += fields.mostRuns) {
         const uint16_t count = AtMost(runs.count - done, fields.mostRuns);
-        const DataCopyExtParams params{count, fields.bytes, fields.ubGap, fields.gmGap, 0};
+        const DataCopyExtParams params(count, fields.bytes, fields.ubGap, fields.gmGap, 0);
         DataCopyPad(to[done * runs.gmPitch], from[done * runs.ubPitch], params);
     }
 }

@@ -13,6 +13,8 @@ inline namespace spec_masked_softmax_fp16 {  // lets the output of several specs
 // T1 is the type of x and T2 that of y.
 template <typename T1, typename T2>
 class SoftmaxV2AROnline : public SoftmaxV2OpsBase {
+    static_assert(IS_SUPPORTED<T1, T2>, "add this pair of types to the spec's dtypes, and regenerate");
+
 public:
     __aicore__ inline SoftmaxV2AROnline() {}
     __aicore__ inline explicit SoftmaxV2AROnline(const SoftmaxV2AROnlineTilingData* data) : tiling(data) {}

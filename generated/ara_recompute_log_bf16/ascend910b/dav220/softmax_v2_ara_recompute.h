@@ -13,6 +13,8 @@ inline namespace spec_log_softmax_ara_recompute_bf16 {  // lets the output of se
 // T1 is the type of x and T2 that of y.
 template <typename T1, typename T2>
 class SoftmaxV2ARARecompute : public SoftmaxV2OpsBase {
+    static_assert(IS_SUPPORTED<T1, T2>, "add this pair of types to the spec's dtypes, and regenerate");
+
 public:
     __aicore__ inline SoftmaxV2ARARecompute() {}
     __aicore__ inline explicit SoftmaxV2ARARecompute(const SoftmaxV2ARARecomputeTilingData* data) : tiling(data) {}

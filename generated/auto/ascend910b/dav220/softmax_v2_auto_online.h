@@ -14,6 +14,8 @@ inline namespace spec_softmax_auto_fp32 {  // lets the output of several specs l
 // T1 is the type of x and T2 that of y.
 template <typename T1, typename T2>
 class SoftmaxV2AutoOnline : public SoftmaxV2OpsBase {
+    static_assert(IS_SUPPORTED<T1, T2>, "add this pair of types to the spec's dtypes, and regenerate");
+
 public:
     __aicore__ inline SoftmaxV2AutoOnline() {}
     __aicore__ inline explicit SoftmaxV2AutoOnline(const SoftmaxV2AutoTilingData* data) : tiling(data) {}

@@ -13,10 +13,21 @@ template <typename T>
 constexpr bool IS_FLOAT = IsSameType<T, float>::value;
 template <typename T>
 constexpr bool IS_HALF = IsSameType<T, half>::value;
+template <typename T1, typename T2, typename In, typename Out>
+constexpr bool IS_PAIR = IsSameType<T1, In>::value && IsSameType<T2, Out>::value;
 template <typename T>
 using Bits = typename Conditional<IS_FLOAT<T>, uint32_t, uint16_t>::type;
 template <typename T>
 constexpr Bits<T> MINUS_INF_BITS = IS_FLOAT<T> ? 0xFF800000 : (IS_HALF<T> ? 0xFC00 : 0xFF80);
+
+// The types of x and y that this code was written for. Another pair may need more UB, finer sums or other constants.
+template <typename T1, typename T2>
+constexpr bool IS_SUPPORTED =
+    IS_PAIR<T1, T2, float, float> ||
+    IS_PAIR<T1, T2, half, half> ||
+    IS_PAIR<T1, T2, bfloat16_t, bfloat16_t> ||
+    IS_PAIR<T1, T2, half, float> ||
+    IS_PAIR<T1, T2, bfloat16_t, float>;
 
 // A max starts here and not at -inf, so that a chunk of nothing but -inf gives exp(-inf - max) = 0 and not NaN.
 constexpr float LOWEST = -3.4028235e+38f;
@@ -51,6 +62,7 @@ public:
     __aicore__ inline ~KeepNanAndInf()
     {
         if constexpr (!IS_FLOAT<T>) {
+            PipeBarrier<PIPE_ALL>();  // the last casts may still be waiting their turn
             SetCtrlSpr<48, 48>(previous);
         }
     }
@@ -133,11 +145,25 @@ __aicore__ inline void Sweep(const Operand& dst, const Operand& a, const Operand
     }
 }
 
+// Makes values[i] = first + i. CreateVecIndex starts on the scalar pipe, which no vector barrier holds back, so it must
+// wait for the vector pipe. That is slow, and is why index tables are built only once.
+template <typename T>
+__aicore__ inline void CountUp(const LocalTensor<T>& values, T first, uint32_t count)
+{
+    const TEventID id = GetTPipePtr()->FetchEventID(HardEvent::V_S);
+    SetFlag<HardEvent::V_S>(id);
+    WaitFlag<HardEvent::V_S>(id);
+    CreateVecIndex(values, first, AtMost(count, BLOCK_FLOATS));
+    for (int32_t done = BLOCK_FLOATS; done < static_cast<int32_t>(count); done *= 2) {
+        Adds(values[done], values, static_cast<T>(done), AtMost(count - done, done));
+        PipeBarrier<PIPE_V>();
+    }
+}
+
 // Makes offsets[i] the place of element i itself. Gather counts in bytes.
 __aicore__ inline void IdentityOffsets(const LocalTensor<int32_t>& offsets, int32_t elementBytes, uint32_t count)
 {
-    CreateVecIndex(offsets, 0, count);
-    PipeBarrier<PIPE_V>();
+    CountUp(offsets, 0, count);
     Muls(offsets, offsets, elementBytes, count);
     PipeBarrier<PIPE_V>();
 }
@@ -147,8 +173,7 @@ __aicore__ inline void AddQuotient(
     const LocalTensor<int32_t>& offsets, const LocalTensor<float>& temp, int32_t divisor, int32_t bytes, uint32_t count)
 {
     const LocalTensor<int32_t> quotient = temp.ReinterpretCast<int32_t>();
-    CreateVecIndex(temp, 0.5f, count);
-    PipeBarrier<PIPE_V>();
+    CountUp(temp, 0.5f, count);
     Muls(temp, temp, 1.0f / static_cast<float>(divisor), count);
     PipeBarrier<PIPE_V>();
     Cast(quotient, temp, RoundMode::CAST_FLOOR, count);
@@ -179,6 +204,9 @@ protected:
         pipe->InitBuffer(tempBuf, TEMPS * tempLen * sizeof(float));
         if (tiles.At(0, 0).byRow) {
             pipe->InitBuffer(laneBuf, tiles.group * VL * sizeof(float));
+        }
+        if (const Chunk chunk = tiles.At(0, 0); chunk.fold > 1 || partialsLen > 0) {
+            InitFolding(pipe, chunk.pitch, chunk.width);
         }
     }
 
@@ -274,8 +302,7 @@ protected:
         for (uint32_t rows = chunk.fold; rows > 1; rows -= rows / 2) {
             const uint32_t upper = (rows - rows / 2) * chunk.pitch;
             const uint32_t count = (chunk.slabs - 1) * chunk.width + rows / 2 * chunk.pitch;
-            const LocalTensor<int32_t> offsets = Temp(2).ReinterpretCast<int32_t>();
-            IdentityOffsets(offsets, sizeof(float), count);
+            const LocalTensor<int32_t> offsets = identityBuf.Get<int32_t>();
             GatherAt(Temp(0), stats.max, offsets, upper, count);
             GatherAt(Temp(1), stats.sum, offsets, upper, count);
             MergeMaxSum(stats, {Temp(0), Temp(1)}, count);
@@ -288,9 +315,7 @@ protected:
     {
         for (uint32_t rows = chunk.fold / 2; rows > 0; rows /= 2) {
             const uint32_t count = (chunk.slabs - 1) * chunk.width + rows * chunk.pitch;
-            const LocalTensor<int32_t> offsets = Temp(1).ReinterpretCast<int32_t>();
-            IdentityOffsets(offsets, sizeof(float), count);
-            GatherAt(Temp(0), stats, offsets, rows * chunk.pitch, count);
+            GatherAt(Temp(0), stats, identityBuf.Get<int32_t>(), rows * chunk.pitch, count);
             if constexpr (HOW == Combine::MAX) {
                 Max(stats, stats, Temp(0), count);
             } else {
@@ -305,16 +330,22 @@ protected:
     __aicore__ inline void Spread(const LocalTensor<float>& stats, const Chunk& chunk)
     {
         if (chunk.fold > 1) {
-            constexpr int32_t BYTES = sizeof(float);
-            const int32_t pitch = chunk.pitch;
-            const int32_t width = chunk.width;
-            const LocalTensor<int32_t> offsets = Temp(1).ReinterpretCast<int32_t>();
-            IdentityOffsets(offsets, BYTES, chunk.stats);
-            AddQuotient(offsets, Temp(0), pitch, -pitch * BYTES, chunk.stats);  // back to the column,
-            AddQuotient(offsets, Temp(0), width, width * BYTES, chunk.stats);   // and on to its slab
-            GatherAt(Temp(0), stats, offsets, 0, chunk.stats);
+            GatherAt(Temp(0), stats, spreadBuf.Get<int32_t>(), 0, chunk.stats);
             CopyValues(stats, Temp(0), chunk.stats);
         }
+    }
+
+    // Tabulates, for each entry of a max or sum array, its own place and that of its column's first row.
+    __aicore__ inline void InitFolding(TPipe* pipe, int32_t pitch, int32_t width)
+    {
+        constexpr int32_t BYTES = sizeof(float);
+        pipe->InitBuffer(identityBuf, tempLen * sizeof(int32_t));
+        pipe->InitBuffer(spreadBuf, tempLen * sizeof(int32_t));
+        const LocalTensor<int32_t> offsets = spreadBuf.Get<int32_t>();
+        IdentityOffsets(identityBuf.Get<int32_t>(), BYTES, tempLen);
+        IdentityOffsets(offsets, BYTES, tempLen);
+        AddQuotient(offsets, Temp(0), pitch, -pitch * BYTES, tempLen);  // back to the column,
+        AddQuotient(offsets, Temp(0), width, width * BYTES, tempLen);   // and on to its slab
     }
 
     // Tabulates the way from x's order, [tile][row][a0], to the packed one, [row][tile][a0], and the way back.
@@ -409,11 +440,14 @@ private:
     {
         constexpr float START = OP == Op::MAX ? LOWEST : 0.0f;
         if (chunk.byRow) {
-            constexpr ReduceType TYPE = OP == Op::MAX ? ReduceType::MAX : ReduceType::SUM;
             const LocalTensor<float> lanes = laneBuf.Get<float>();
             Fill(lanes, START, chunk.slabs * VL);
             Sweep<OP>(EachLane(lanes, chunk), values, EachLane(lanes, chunk), chunk);
-            ReduceRepeat<TYPE>(stats, lanes, VL, chunk.slabs, 1, 1, VL / BLOCK_FLOATS, ReduceOrder::ORDER_ONLY_VALUE);
+            if constexpr (OP == Op::MAX) {
+                WholeReduceMax(stats, lanes, VL, chunk.slabs, 1, 1, VL / BLOCK_FLOATS, ReduceOrder::ORDER_ONLY_VALUE);
+            } else {
+                WholeReduceSum(stats, lanes, VL, chunk.slabs, 1, 1, VL / BLOCK_FLOATS);
+            }
             PipeBarrier<PIPE_V>();
         } else {
             Fill(stats, START, chunk.stats);
@@ -480,6 +514,8 @@ private:
     TBuf<TPosition::VECCALC> tempBuf;  // arrays as long as a max or a sum
     TBuf<TPosition::VECCALC> workBuf;  // a chunk in fp32
     TBuf<TPosition::VECCALC> laneBuf;  // a vector for each row
+    TBuf<TPosition::VECCALC> identityBuf;
+    TBuf<TPosition::VECCALC> spreadBuf;
     TBuf<TPosition::VECCALC> packBuf;
     TBuf<TPosition::VECCALC> unpackBuf;
 };

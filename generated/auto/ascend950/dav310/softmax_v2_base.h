@@ -13,10 +13,21 @@ template <typename T>
 constexpr bool IS_FLOAT = IsSameType<T, float>::value;
 template <typename T>
 constexpr bool IS_HALF = IsSameType<T, half>::value;
+template <typename T1, typename T2, typename In, typename Out>
+constexpr bool IS_PAIR = IsSameType<T1, In>::value && IsSameType<T2, Out>::value;
 template <typename T>
 using Bits = typename Conditional<IS_FLOAT<T>, uint32_t, uint16_t>::type;
 template <typename T>
 constexpr Bits<T> MINUS_INF_BITS = IS_FLOAT<T> ? 0xFF800000 : (IS_HALF<T> ? 0xFC00 : 0xFF80);
+
+// The types of x and y that this code was written for. Another pair may need more UB, finer sums or other constants.
+template <typename T1, typename T2>
+constexpr bool IS_SUPPORTED =
+    IS_PAIR<T1, T2, float, float> ||
+    IS_PAIR<T1, T2, half, half> ||
+    IS_PAIR<T1, T2, bfloat16_t, bfloat16_t> ||
+    IS_PAIR<T1, T2, half, float> ||
+    IS_PAIR<T1, T2, bfloat16_t, float>;
 
 // A max starts here and not at -inf, so that a chunk of nothing but -inf gives exp(-inf - max) = 0 and not NaN.
 constexpr float LOWEST = -3.4028235e+38f;
@@ -51,6 +62,7 @@ public:
     __aicore__ inline ~KeepNanAndInf()
     {
         if constexpr (!IS_FLOAT<T>) {
+            PipeBarrier<PIPE_ALL>();  // the last casts may still be waiting their turn
             SetCtrlSpr<48, 48>(previous);
         }
     }
