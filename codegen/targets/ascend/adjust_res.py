@@ -25,7 +25,7 @@ def generate(spec: AdjustSpec, chip: Chip) -> dict[str, str]:
         "fill": {p.res.size: pattern(p.res.to_bits(spec.adjust.fill(p.res)), p.res) for p in spec.dtypes},
     }
     return {
-        "softmax_v2_tiling_data.h": render("ascend/adjust_res/data.h.j2", spec, **context),
-        "softmax_v2_tiling.h": render("ascend/adjust_res/tiling.h.j2", spec, **context),
-        f"{chip.folder}/{names.kernel(spec).header}": render("ascend/adjust_res/kernel.h.j2", spec, **context),
+        "softmax_v2_tiling_data.h": render("ops/adjust_softmax_res/data.h.j2", spec, **context),
+        "softmax_v2_tiling.h": render("ops/adjust_softmax_res/tiling.h.j2", spec, **context),
+        f"{chip.folder}/{names.kernel(spec).header}": render("ops/adjust_softmax_res/kernel.h.j2", spec, **context),
     }

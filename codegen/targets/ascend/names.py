@@ -1,8 +1,10 @@
 """The names that generated Ascend C gives its users. They are promises."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from codegen.dtypes import DType
+from codegen.ops import op_of
+from codegen.ops.table import Operand, Per
 from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
 from codegen.spec.model import distinct_name
 
@@ -24,9 +26,8 @@ class Kernel:
     class_name: str
     tiling_function: str
     header: str = ""  # auto has one for each of its schedules
-    pointers: tuple[str, ...] = ("x", "y")  # the entry's parameters before the tiling
-    extra_bytes: str = ""  # the tiling field that sizes a third of them
     choices: tuple[KernelClass, ...] = ()  # where the entry chooses between several classes
+    operands: tuple[Operand, ...] = ()  # those of the spec's op
 
     @property
     def classes(self) -> tuple[KernelClass, ...]:
@@ -35,6 +36,23 @@ class Kernel:
     @property
     def uses_workspace(self) -> bool:
         return any(each.uses_workspace for each in self.classes)
+
+    @property
+    def tensors(self) -> list[Operand]:
+        """The operands whose size a caller knows from the shape."""
+        return [operand for operand in self.operands if operand.per is not Per.LAUNCH]
+
+    @property
+    def sized(self) -> list[str]:
+        """The buffers whose size only the tiling knows. It has a field `<name>Bytes` for each."""
+        names = [operand.name for operand in self.operands if operand.per is Per.LAUNCH]
+        return [*names, "workspace"] if self.uses_workspace else names
+
+    @property
+    def pointers(self) -> list[str]:
+        """The entry's parameters before the tiling."""
+        names = [operand.name for operand in self.operands]
+        return [*names, "workspace"] if self.uses_workspace else names
 
     @property
     def tiling_struct(self) -> str:
@@ -52,20 +70,20 @@ _KERNELS = {
 _AUTO = Kernel(
     "SoftmaxV2Auto",
     "TilingAuto",
-    pointers=("x", "y", "workspace"),
-    extra_bytes="workspaceBytes",
     choices=(
         KernelClass("SoftmaxV2AutoFullLoad", "softmax_v2_auto_full_load.h", chosen_if="tiling.fullLoad != 0"),
         KernelClass("SoftmaxV2AutoOnline", "softmax_v2_auto_online.h", uses_workspace=True),
     ),
 )
-_ADJUST = Kernel("AdjustSoftmaxRes", "TilingAdjustRes", "adjust_softmax_res.h", ("res", "max", "flags"), "flagsBytes")
+_ADJUST = Kernel("AdjustSoftmaxRes", "TilingAdjustRes", "adjust_softmax_res.h")
 
 
 def kernel(spec: Spec) -> Kernel:
     if isinstance(spec, AdjustSpec):
-        return _ADJUST
-    return _AUTO if spec.algorithm == "auto" else _KERNELS[spec.layout, spec.algorithm]
+        named = _ADJUST
+    else:
+        named = _AUTO if spec.algorithm == "auto" else _KERNELS[spec.layout, spec.algorithm]
+    return replace(named, operands=op_of(spec).operands)
 
 
 def entry(spec: Spec, pair: Pair | AdjustPair) -> str:

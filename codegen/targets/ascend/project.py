@@ -1,42 +1,40 @@
 """What makes an Ascend folder a project that builds: a launcher, a demo and a CMakeLists.txt."""
 
 import math
+from collections.abc import Iterable
 
 from codegen.chips import Chip
+from codegen.ops import op_of
+from codegen.ops.table import Role
 from codegen.rendering import render
-from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
+from codegen.spec import Spec
 from codegen.targets.ascend import names
 
 
-def _double(value: float) -> str:
-    return repr(value) if math.isfinite(value) else {math.inf: "INFINITY", -math.inf: "-INFINITY"}.get(value, "NAN")
-
-
-def _entry(spec: Spec, pair: Pair | AdjustPair) -> dict[str, object]:
-    first, second = (pair.input, pair.output) if isinstance(pair, Pair) else (pair.res, pair.max)
-    entry: dict[str, object] = {"name": names.entry(spec, pair), "code": first.code}
-    entry["formats"] = f"{first.name}, {second.name}"
-    if spec.adjust:
-        tested, filled = (first, second) if isinstance(pair, Pair) else (second, first)
-        entry["maxima"] = ", ".join(map(_double, spec.adjust.values(tested)))
-        entry["patterns"] = ", ".join(f"0x{bits:X}" for bits in spec.adjust.bits(tested))
-        entry["fill"] = _double(spec.adjust.fill(filled))
-    return entry
+def _doubles(values: Iterable[float]) -> str:
+    special = {math.inf: "INFINITY", -math.inf: "-INFINITY"}
+    return ", ".join(repr(value) if math.isfinite(value) else special.get(value, "NAN") for value in values)
 
 
 def generate(spec: Spec, chip: Chip) -> dict[str, str]:
-    library = names.library(spec)
+    library, kernel, op = names.library(spec), names.kernel(spec), op_of(spec)
     context = {
         "chip": chip,
+        "op": op,
         "library": library,
-        "kernel": names.kernel(spec),
-        "entries": [_entry(spec, pair) for pair in spec.dtypes],
-        "standalone": isinstance(spec, AdjustSpec),
-        "rows_only": not isinstance(spec, AdjustSpec) and spec.rows_only,
+        "kernel": kernel,
+        # A launcher takes a workspace even if its kernel needs none, so that callers can change the algorithm.
+        "buffers": kernel.sized or ["workspace"],
+        "pointer_types": {Role.IN: "const void*", Role.OUT: "void*", Role.IN_PLACE: "void*"},
+        "entries": [
+            {"name": names.entry(spec, pair), "pair": pair, "types": [dtype for _, dtype in pair]}
+            for pair in spec.dtypes
+        ],
+        "doubles": _doubles,
     }
     return {
         "CMakeLists.txt": render("ascend/host/CMakeLists.txt.j2", spec, **context),
         f"host/{library}_launch.h": render("ascend/host/launch.h.j2", spec, **context),
         "host/launch.asc": render("ascend/host/launch.asc.j2", spec, **context),
-        "host/demo.cpp": render("ascend/host/demo.cpp.j2", spec, **context),
+        "host/demo.cpp": render(f"ops/{op.name}/demo.cpp.j2", spec, **context),
     }
