@@ -5,8 +5,8 @@ from statistics import geometric_mean
 
 from benchmarks.shapes import ROOT, Case, cases, markdown
 from codegen import load_spec
+from codegen.arrays import Shape
 from codegen.chips import ASCEND950, Chip
-from codegen.execute.arrays import Shape
 from codegen.execute.choose import named_pair
 from codegen.execute.triton import Compiled, TritonProgram
 from codegen.explain.measure import Figures, measure

@@ -15,3 +15,11 @@ class InputError(CodegenError, ValueError):
 
 class KernelFault(CodegenError):
     """A kernel did not build, or broke a rule of the CPU model. For `verify` that is a finding, with status 1."""
+
+
+class Refused(InputError):
+    """A kernel's own host code turned a shape down."""
+
+
+class Trouble(CodegenError):
+    """Something outside the kernel went wrong, such as a full disk or a compiler crash. It is never a finding."""

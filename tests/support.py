@@ -4,10 +4,10 @@ import tempfile
 from pathlib import Path
 
 from codegen import load_spec
-from codegen.chips import CHIPS
-from codegen.execute.ascend import AscendProgram
-from codegen.execute.triton import TritonProgram
+from codegen.arrays import Shape
+from codegen.execute.program import load_program
 from codegen.generation import generate_target
+from codegen.ops.parts import reference_of
 
 ROOT = Path(__file__).parent.parent
 SPECS = ROOT / "specs"
@@ -32,8 +32,18 @@ def shipped(stem):
 
 
 def program(spec, target):
-    files = generate_target(spec, target)
-    return TritonProgram(spec, files) if target == "triton" else AscendProgram(spec, CHIPS[target], files)
+    return load_program(spec, target, generate_target(spec, target))
+
+
+def compared(spec, pair, x, y):
+    """y against the op's reference for x. Has `.passed` and `.ratio`."""
+    reference = reference_of(spec)
+    return reference.compare(spec, pair, {"y": y}, reference.expected(spec, pair, {"x": x}))
+
+
+def error_of(kernel, pair, x, *platform):
+    """Runs a program on x, which is [A1, R, A0], and compares its y."""
+    return compared(kernel.spec, pair, x, kernel.execute(pair, Shape(*x.shape), {"x": x}, *platform)["y"])
 
 
 def command(*words, cwd=ROOT, **options):

@@ -1,30 +1,37 @@
 """Runs a spec's Ascend C, with its own host tiling, on the CPU model."""
 
 import json
+import math
 import re
-import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from codegen.arrays import Array, Arrays, Shape, numpy_type
 from codegen.chips import Chip
-from codegen.errors import KernelFault
-from codegen.execute.arrays import Array, Shape, numpy_type
+from codegen.errors import KernelFault, Refused
+from codegen.execute import children
 from codegen.execute.build import build
+from codegen.execute.counts import Counts
+from codegen.ops import op_of
+from codegen.ops.parts import AnyPair, calls_of
+from codegen.ops.table import Operand, Role
 from codegen.rendering import render
-from codegen.spec import AdjustPair, Pair, Spec
+from codegen.spec import Spec
 from codegen.targets.ascend import names
 
-_FAULT_STATUS = 3
+FAULT_STATUS = 3  # of a program in which the model found a broken rule
+SECONDS = 5  # of CPU time for any job, and one more for each ELEMENTS_A_SECOND
+ELEMENTS_A_SECOND = 20_000
 
 
 @dataclass(frozen=True)
 class Platform:
+    """`Job::Read` in `machine/runner.h` reads each field by its name."""
+
     ub_size: int
     cores: int
     other_reading: bool = False  # of the places where the vendor's documents disagree
@@ -36,129 +43,88 @@ class Platform:
 
 
 @dataclass(frozen=True)
-class Counts:
-    """What the model counted. All but the first two are those of the busiest core."""
-
-    bytes_read: int  # of x
-    written_end: int  # how far into y the cores wrote, in bytes
-    bytes: int
-    vector_cycles: int
-    copies: int
-    barriers: int
-    ub_bytes: int
-    buffers: list[tuple[str, int, int]]  # the file and line that asked for each buffer, and its size
-
-
-@dataclass(frozen=True)
 class Launch:
     cores: int  # 0 when the tiling refused the shape
     tiling: dict[str, int]
     counts: Counts | None = None
 
 
-class Role(IntEnum):
-    INPUT = 0
-    OUTPUT = 1
-    IN_PLACE = 2
-
-
-class Buffer(NamedTuple):
-    name: str
-    role: Role
-    size: int
+def too_long(shape: Shape, target: str) -> Refused:
+    """The error for a shape that a tiling refuses, which on a whole chip only full_load does."""
+    return Refused(f"R = {shape.r} does not fit the UB of {target} with full_load; use `algorithm: online` or `auto`")
 
 
 class AscendProgram:
     def __init__(self, spec: Spec, chip: Chip, files: Mapping[str, str]) -> None:
-        self.spec, self.chip = spec, chip
+        self.spec, self.op, self.chip = spec, op_of(spec), chip
+        self.fields = re.findall(r"^\s*int64_t (\w+)\b", files.get("softmax_v2_tiling_data.h", ""), re.MULTILINE)
         kernel = names.kernel(spec)
         runner = render(
             "ascend/runner.cpp.j2",
             spec,
             entries=[names.entry(spec, pair) for pair in spec.dtypes],
+            operands=self.op.operands,
             tiling_struct=kernel.tiling_struct,
             tiling_function=kernel.tiling_function,
-            fields=re.findall(r"^\s*int64_t (\w+)\b", files.get("softmax_v2_tiling_data.h", ""), re.MULTILINE),
-            pointers=len(kernel.pointers),
+            fields=self.fields,
         )
         self.program = build({**files, "runner.cpp": runner}, "runner.cpp", chip)
 
+    def execute(self, pair: AnyPair, shape: Shape, inputs: Arrays, platform: Platform | None = None) -> Arrays:
+        """On the whole chip, unless a platform is given."""
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            for operand in self.op.operands:
+                (folder / operand.name).write_bytes(b"" if operand.role is Role.OUT else inputs[operand.name].tobytes())
+            if shape.size and not self.launch(pair, shape, platform or Platform.of(self.chip), folder).cores:
+                raise too_long(shape, self.chip.target)
+            return {operand.name: self._read(operand, pair, shape, folder) for operand in self.op.outputs}
+
+    def launch(self, pair: AnyPair, shape: Shape, platform: Platform, folder: Path | None = None) -> Launch:
+        """Each operand is the file of its name in `folder`. Without files it runs on zeros, for the counts alone."""
+        sizes = calls_of(self.spec).sizes(self.spec, pair, shape)
+        typed = [operand for operand in self.op.operands if operand.typed_by]
+        job = _job(shape, self.dtype_code(pair), platform) | {
+            "entry": self.spec.dtypes.index(pair),
+            "seconds": SECONDS + shape.size // ELEMENTS_A_SECOND,
+            **{f"{o.name}_bytes": math.prod(sizes[o.name]) * o.dtype(pair).size for o in typed},
+        }
+        with tempfile.TemporaryDirectory() as empty:
+            return self._ask([job], folder or Path(empty))[0]
+
     def tile(self, jobs: Sequence[tuple[Shape, int, Platform]]) -> list[Launch]:
         """The tiling of each (shape, dtype code, platform). Launches nothing."""
-        return self._ask([_job(*job, entry=-1, buffers=[]) for job in jobs], folder=None, seconds=600)
+        return self._ask([_job(*job) for job in jobs], folder=None)
 
-    def launch(
-        self, pair: Pair | AdjustPair, shape: Shape, buffers: Sequence[Buffer], platform: Platform, folder: Path
-    ) -> Launch:
-        """Each buffer is the file of its name in `folder`, or zeros if there is none."""
-        code = (pair.input if isinstance(pair, Pair) else pair.res).code
-        job = _job(shape, code, platform, self.spec.dtypes.index(pair), buffers)
-        return self._ask([job], folder, seconds=30 + buffers[0].size / 1e5)[0]
+    def dtype_code(self, pair: AnyPair) -> int:
+        """What the tiling is told of a pair."""
+        return self.op.inputs[0].dtype(pair).code
 
-    def count(self, pair: Pair, shape: Shape, platform: Platform) -> Launch:
-        """Runs on zeros, for the counts alone."""
-        with tempfile.TemporaryDirectory() as folder:
-            return self.launch(pair, shape, softmax_buffers(pair, shape), platform, Path(folder))
+    def _read(self, operand: Operand, pair: AnyPair, shape: Shape, folder: Path) -> Array:
+        data = np.fromfile(folder / operand.name, np.uint8)
+        if not operand.typed_by:
+            return data
+        sizes = calls_of(self.spec).sizes(self.spec, pair, shape)[operand.name]
+        return data.view(numpy_type(operand.dtype(pair))).reshape(sizes)
 
-    def softmax(self, pair: Pair, x: Array, platform: Platform) -> tuple[Array | None, Launch]:
-        """y is None when the tiling refuses x, which is [A1, R, A0]."""
-        shape = Shape(*x.shape)
-        y = np.empty(shape, numpy_type(pair.output))
-        launch = self._exchange(pair, shape, softmax_buffers(pair, shape), [x, y], platform)
-        return (y if launch.cores else None), launch
-
-    def adjust(
-        self, pair: AdjustPair, res: Array, maxima: Array, shape: Shape, platform: Platform
-    ) -> tuple[Array, bool]:
-        """`res` and `maxima` are in the spec's layouts, and `shape` is (m, k, 1)."""
-        res, cores = res.copy(), self.tile([(shape, pair.res.code, platform)])[0].cores
-        if cores == 0:
-            raise KernelFault(f"[tiling] the tiling refuses {list(shape[:2])}")
-        flags = np.empty((cores, names.FLAG_BYTES // 4), np.int32)
-        buffers = [
-            Buffer("res", Role.IN_PLACE, res.nbytes),
-            Buffer("max", Role.INPUT, maxima.nbytes),
-            Buffer("flags", Role.OUTPUT, flags.nbytes),
-        ]
-        self._exchange(pair, shape, buffers, [res, maxima, flags], platform)
-        return res, bool(flags.any())
-
-    def _exchange(
-        self, pair: Pair | AdjustPair, shape: Shape, buffers: list[Buffer], arrays: list[Array], platform: Platform
-    ) -> Launch:
-        with tempfile.TemporaryDirectory() as folder:
-            for buffer, array in zip(buffers, arrays, strict=True):
-                with Path(folder, buffer.name).open("wb") as file:
-                    if buffer.role is not Role.OUTPUT:
-                        file.write(array.tobytes())
-                    file.truncate(buffer.size)
-            launch = self.launch(pair, shape, buffers, platform, Path(folder))
-            for buffer, array in zip(buffers, arrays, strict=True):
-                if buffer.role is not Role.INPUT:
-                    array[...] = np.fromfile(Path(folder, buffer.name), np.uint8).view(array.dtype).reshape(array.shape)
-        return launch
-
-    def _ask(self, jobs: list[str], folder: Path | None, seconds: float) -> list[Launch]:
-        try:
-            done = subprocess.run(
-                self.program, input="\n".join(jobs), cwd=folder, capture_output=True, text=True, timeout=seconds
+    def _ask(self, jobs: Sequence[Mapping[str, int]], folder: Path | None) -> list[Launch]:
+        lines = "".join(" ".join(f"{name} {value:d}" for name, value in job.items()) + "\n" for job in jobs)
+        seconds = max((job["seconds"] for job in jobs), default=SECONDS)
+        done = children.run([str(self.program)], lines, folder, seconds)
+        if done.status == FAULT_STATUS:
+            raise KernelFault(re.sub(r"[\w.]+/\.\./", "", done.errors.strip()))
+        if done.status != 0:
+            raise children.blame("the CPU model", done, seconds)
+        answers = [json.loads(line) for line in done.output.splitlines()]
+        return [
+            Launch(
+                answer["cores"],
+                dict(zip(self.fields, answer["tiling"], strict=True)),
+                Counts(**answer["counts"]) if "counts" in answer else None,
             )
-        except subprocess.TimeoutExpired:
-            raise KernelFault(f"[hang] the kernel had not ended after {seconds:.0f} s") from None
-        if done.returncode != 0:
-            crash = f"[crash] the program ended with status {done.returncode}. " * (done.returncode != _FAULT_STATUS)
-            raise KernelFault(crash + re.sub(r"[\w.]+/\.\./", "", done.stderr.strip()))
-        answers = [json.loads(line) for line in done.stdout.splitlines()]
-        return [Launch(a["cores"], a["tiling"], Counts(**a["counts"]) if "counts" in a else None) for a in answers]
+            for answer in answers
+        ]
 
 
-def softmax_buffers(pair: Pair, shape: Shape) -> list[Buffer]:
-    return [
-        Buffer("x", Role.INPUT, shape.size * pair.input.size),
-        Buffer("y", Role.OUTPUT, shape.size * pair.output.size),
-    ]
-
-
-def _job(shape: Shape, code: int, platform: Platform, entry: int, buffers: Sequence[Buffer]) -> str:
-    words = [*shape, code, platform.ub_size, platform.cores, int(platform.other_reading), platform.only_core, entry]
-    return " ".join([*map(str, words), str(len(buffers)), *(f"{b.name} {b.role.value} {b.size}" for b in buffers)])
+def _job(shape: Shape, dtype_code: int, platform: Platform) -> dict[str, int]:
+    return {**shape._asdict(), **vars(platform), "dtype_code": dtype_code, "entry": -1, "seconds": SECONDS}

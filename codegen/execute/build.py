@@ -1,53 +1,75 @@
 """Compiles C++ against the CPU model, and keeps the programs."""
 
+import functools
 import hashlib
 import os
+import re
+import shlex
 import shutil
-import subprocess
-import tempfile
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from codegen import model
 from codegen.chips import Chip
-from codegen.errors import CodegenError, KernelFault
+from codegen.errors import CodegenError, KernelFault, Trouble
+from codegen.execute import cache, children
+
+SECONDS = 60
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "softmax-codegen"
+def compiler() -> list[str]:
+    """`CXX`, which may have several words as in `ccache g++`, or else g++."""
+    try:
+        chosen = shlex.split(os.environ.get("CXX", ""))
+    except ValueError as error:
+        raise Trouble(f"CXX cannot be read as a command: {error}") from None
+    name, *options = chosen or ["g++"]
+    if found := shutil.which(name):
+        return [os.path.abspath(found), *options]
+    if chosen:
+        raise Trouble(f"CXX names {name}, which is not a program here; mend it, or unset it to use g++")
+    raise Trouble("running Ascend C on the CPU model needs g++; install it with `apt install g++`, or set CXX")
 
 
-def compiler() -> str:
-    found = shutil.which("g++")
-    if found is None:
-        raise CodegenError(
-            "running Ascend C on the CPU model needs g++; install it, for example with `apt install g++`"
-        )
-    return found
+@functools.cache
+def _model_digest() -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(model.INCLUDE.rglob("*.h")))).hexdigest()
 
 
-@cache
-def _model_digest() -> bytes:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(model.INCLUDE.rglob("*.h")))).digest()
+def build(files: Mapping[str, str], main: str, chip: Chip, flags: Sequence[str] = ()) -> Path:
+    """The program made of `files`, of which `main` is compiled. Raises `KernelFault` if the compiler refuses it."""
+    command = [*compiler(), *model.FLAGS, f"-D__NPU_ARCH__={chip.arch}", *flags]
+
+    def make(program: Path) -> None:
+        for name, text in files.items():
+            (program.parent / name).parent.mkdir(parents=True, exist_ok=True)
+            (program.parent / name).write_text(text, encoding="utf-8")
+        done = _compile(command, program.parent, main, "-o", program.name)
+        if done.status != 0 or not program.is_file():
+            raise _blame(command, program.parent, done)
+
+    key = _model_digest(), command, os.path.getmtime(command[0]), main, sorted(files.items())
+    return cache.kept(repr(key), "program", make)
 
 
-def build(files: Mapping[str, str], main: str, chip: Chip) -> Path:
-    """The program made of `files`, of which `main` is compiled. Raises `KernelFault` if g++ refuses it."""
-    command = [compiler(), *model.FLAGS, f"-D__NPU_ARCH__={chip.arch}"]
-    key = hashlib.sha256(_model_digest() + repr((command, main, sorted(files.items()))).encode()).hexdigest()
-    program = cache_folder().absolute() / key[:32]
-    if not program.exists():
-        program.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=program.parent) as folder:
-            for name, text in files.items():
-                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-                Path(folder, name).write_text(text, encoding="utf-8")
-            command += [f"-I{model.INCLUDE}", "-x", "c++", main, "-o", "program"]
-            done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
-            if done.returncode != 0:
-                lines = done.stderr.replace(f"{model.INCLUDE}/", "").splitlines()
-                telling = [line for line in lines if "error" in line or "required from here" in line] or lines
-                raise KernelFault("[does-not-compile] " + "\n".join(telling[:6]))
-            os.replace(Path(folder, "program"), program)
-    return program
+def _compile(command: Sequence[str], folder: Path, *arguments: str, text: str = "") -> children.Ended:
+    environment = {"LC_ALL": "C", "TMPDIR": str(folder)}  # messages that we can read, and no files left behind
+    return children.run([*command, f"-I{model.INCLUDE}", "-x", "c++", *arguments], text, folder, SECONDS, environment)
+
+
+def _blame(command: Sequence[str], folder: Path, done: children.Ended) -> CodegenError:
+    """It is the kernel's fault only if the compiler points to a place, and can compile the model alone."""
+    who = f"the compiler {command[0]}"
+    lines = [line for line in done.errors.splitlines() if not re.match(r"\s*\d*\s*\|", line)]  # without quoted source
+    messages = "\n".join(lines)
+    if trouble := children.shortage(who, messages):
+        return trouble
+    telling = [line for line in lines if re.search("error|required from here|undefined reference", line)] or lines
+    summary = "\n".join(telling[:6]).replace(f"{model.INCLUDE}/", "")
+    place = re.search(r"^(.*):\d+: (fatal )?error: |undefined reference", messages, re.MULTILINE)
+    if done.status != 1 or not place or re.search("internal compiler error|signal terminated", messages):
+        return Trouble(f"{who} failed with status {done.status}, which is no fault of the kernel. {summary}".strip())
+    in_our_files = place[1] and not os.path.isabs(place[1])
+    if not in_our_files and _compile(command, folder, "-fsyntax-only", "-", text='#include "kernel_operator.h"').status:
+        return Trouble(f"{who} cannot compile the CPU model; set CXX to a g++ that has C++17. {summary}")
+    return KernelFault(f"[does-not-compile] {summary}")

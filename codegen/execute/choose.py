@@ -7,7 +7,7 @@ from codegen.errors import InputError
 from codegen.spec import AdjustPair, Pair, Spec, spellings
 from codegen.spec.problems import either
 
-P = TypeVar("P", Pair, AdjustPair)
+P = TypeVar("P", bound=Pair | AdjustPair)
 
 
 def target_name(typed: str) -> str:

@@ -7,9 +7,9 @@ from tokenize import TokenError
 
 import numpy as np
 
+from codegen.arrays import Array
 from codegen.dtypes import DType
 from codegen.errors import InputError
-from codegen.execute.arrays import Array
 
 
 def load(path: Path) -> Array:

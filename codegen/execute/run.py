@@ -5,18 +5,16 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from codegen.chips import BLOCK_BYTES, CHIPS
+from codegen.arrays import Array, Arrays, rounded
 from codegen.dtypes import DType
 from codegen.errors import InputError
-from codegen.execute.arrays import Array, Shape, fold, numpy_type, rounded
-from codegen.execute.ascend import AscendProgram, Platform
 from codegen.execute.choose import choose_target, named_pair
-from codegen.execute.triton import TritonProgram
+from codegen.execute.program import load_program
 from codegen.generation import generate_target
-from codegen.spec import AdjustSpec, SoftmaxSpec, Spec
+from codegen.ops import OPS, op_of
+from codegen.ops.parts import AnyPair, calls_of
+from codegen.spec import Spec
 from codegen.spec.problems import either
-
-NZ_WIDTH = 16
 
 
 @overload
@@ -41,14 +39,36 @@ def run(
     `target` defaults to the spec's first, and `axis` to the layout's R axis. `dtype` names a pair as its kernel entry
     does, such as "bf16" or "fp16_fp32"; by default the input's type picks it.
     """
-    target = choose_target(spec, target)
-    if isinstance(spec, AdjustSpec):
-        if max is None or axis is not None:
-            raise InputError("adjust_softmax_res takes res and its row maxima (`max`, or --max), and no axis")
-        return _adjust(spec, _floats(x, "res"), _floats(max, "max"), target, dtype)
-    if max is not None:
-        raise InputError(f"{spec.op} takes one input; `max` is for op: adjust_softmax_res")
-    return _softmax(spec, _floats(x, "the input"), target, axis, dtype)
+    target, arrays = choose_target(spec, target), _named_inputs(spec, x, max=max)
+    pair = _closest_pair(spec, arrays) if dtype is None else named_pair(spec.dtypes, dtype)
+    arrays = {operand.name: rounded(arrays[operand.name], operand.dtype(pair)) for operand in op_of(spec).inputs}
+    call = calls_of(spec).prepare(spec, pair, arrays, axis)
+    outputs = load_program(spec, target, generate_target(spec, target)).execute(pair, call.shape, call.inputs)
+    result: Array | tuple[Array, bool] = call.result(outputs)
+    return result
+
+
+def _named_inputs(spec: Spec, x: ArrayLike, **keywords: ArrayLike | None) -> Arrays:
+    """x is the op's first input. Each of the others has the keyword of its own name."""
+    first, *others = (operand.name for operand in op_of(spec).inputs)
+    arrays = {first: _floats(x, first if others else "the input")}
+    for name, values in keywords.items():
+        if values is not None and name in others:
+            arrays[name] = _floats(values, name)
+        elif name in others:
+            raise InputError(f"{spec.op} takes {first} and also `{name}`, or --{name}")
+        elif values is not None:
+            owners = (op.name for op in OPS.values() if any(operand.name == name for operand in op.inputs))
+            raise InputError(f"{spec.op} takes no `{name}`; that is for op: {either(owners)}")
+    return arrays
+
+
+def _closest_pair(spec: Spec, arrays: Arrays) -> AnyPair:
+    pairs: list[AnyPair] = list(spec.dtypes)
+    for operand in op_of(spec).inputs:
+        closest = _closest(arrays[operand.name].dtype, [operand.dtype(pair) for pair in pairs])
+        pairs = [pair for pair in pairs if operand.dtype(pair) is closest]
+    return pairs[0]
 
 
 def _floats(values: ArrayLike, name: str) -> Array:
@@ -66,60 +86,3 @@ def _closest(given: np.dtype[Any], offered: list[DType]) -> DType:
             f"the spec takes {either(offered)}, not {given.name}; convert the input, or choose with --dtype"
         )
     return own if own in offered else offered[0]
-
-
-def too_long(shape: Shape, target: str) -> InputError:
-    """The error for a shape that a tiling refuses, which on a whole chip only full_load does."""
-    return InputError(
-        f"R = {shape.r} does not fit the UB of {target} with full_load; use `algorithm: online` or `auto`"
-    )
-
-
-def _softmax(spec: SoftmaxSpec, x: Array, target: str, axis: int | None, dtype: str | None) -> Array:
-    if dtype is None:
-        source = _closest(x.dtype, [pair.input for pair in spec.dtypes])
-        pair = next(pair for pair in spec.dtypes if pair.input is source)
-    else:
-        pair = named_pair(spec.dtypes, dtype)
-    shape = fold(x.shape, axis if axis is not None else 1 if spec.layout == "ARA" and x.ndim > 1 else -1)
-    folded = rounded(x, pair.input).reshape(shape)
-    files = generate_target(spec, target)
-    if target == "triton":
-        return TritonProgram(spec, files).softmax(pair, folded).reshape(x.shape)
-    if shape.size == 0:
-        return np.empty(x.shape, numpy_type(pair.output))
-    if spec.rows_only:  # the kernel has no A0, so it is given the slices as rows
-        folded = folded.transpose(0, 2, 1).reshape(-1, shape.r, 1)
-    y, _ = AscendProgram(spec, CHIPS[target], files).softmax(pair, folded, Platform.of(CHIPS[target]))
-    if y is None:
-        raise too_long(shape, target)
-    if spec.rows_only:
-        y = y.reshape(shape.a1, shape.a0, shape.r).transpose(0, 2, 1)
-    return np.ascontiguousarray(y).reshape(x.shape)
-
-
-def _adjust(spec: AdjustSpec, res: Array, maxima: Array, target: str, dtype: str | None) -> tuple[Array, bool]:
-    if dtype is None:
-        res_type = _closest(res.dtype, [pair.res for pair in spec.dtypes])
-        pairs = {pair.max: pair for pair in spec.dtypes if pair.res is res_type}
-        pair = pairs[_closest(maxima.dtype, list(pairs))]
-    else:
-        pair = named_pair(spec.dtypes, dtype)
-    if spec.res_layout == "NZ" and res.ndim == 3 and res.shape[2] == NZ_WIDTH:
-        shape = Shape(res.shape[1], res.shape[0] * NZ_WIDTH, 1)
-    elif spec.res_layout == "ND" and res.ndim == 2:
-        shape = Shape(res.shape[0], res.shape[1], 1)
-    else:
-        raise InputError(
-            f"res must be {'[k / 16, m, 16]' if spec.res_layout == 'NZ' else '[m, k]'}, not {[*res.shape]}"
-        )
-    wanted = [(shape.a1, BLOCK_BYTES // pair.max.size)] if spec.max_layout == "block" else [(shape.a1,), (shape.a1, 1)]
-    if maxima.shape not in wanted:
-        raise InputError(f"max must be {[*wanted[0]]} for max_layout: {spec.max_layout}, not {[*maxima.shape]}")
-    res, maxima = rounded(res, pair.res), rounded(maxima, pair.max)
-    files = generate_target(spec, target)
-    if target == "triton":
-        return TritonProgram(spec, files).adjust(pair, res, maxima)
-    if shape.size == 0:
-        return res.copy(), False
-    return AscendProgram(spec, CHIPS[target], files).adjust(pair, res, maxima, shape, Platform.of(CHIPS[target]))

@@ -1,24 +1,21 @@
 """Runs a spec's Triton module, on a GPU if there is one and otherwise on the interpreter, or compiles it."""
 
-import atexit
-import hashlib
 import importlib.util
-import os
-import pickle
-import subprocess
-import sys
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from threading import Lock
-from typing import Any
 
+from codegen.arrays import Array, Arrays, Shape
 from codegen.dtypes import DType
-from codegen.errors import CodegenError, InputError, KernelFault
-from codegen.execute.arrays import Array, Shape
-from codegen.execute.build import cache_folder
-from codegen.spec import AdjustPair, Pair, Spec
+from codegen.errors import CodegenError, KernelFault
+from codegen.execute import cache
+from codegen.execute.worker import Worker
+from codegen.ops import op_of
+from codegen.ops.parts import AnyPair, calls_of
+from codegen.ops.table import Per, Role
+from codegen.spec import Pair, Spec
+
+SECONDS = 60  # of CPU time for any request, and one more for each ELEMENTS_A_SECOND
+ELEMENTS_A_SECOND = 2000
 
 
 @dataclass(frozen=True)
@@ -35,45 +32,8 @@ class Compiled:
     store_bits: int
 
 
-class _Worker:
-    def __init__(self, mode: str) -> None:
-        self.mode = mode
-        self.process: subprocess.Popen[bytes] | None = None
-        self.lock = Lock()
-        atexit.register(self.stop)
-
-    def ask(self, request: str, *arguments: object) -> Any:
-        with self.lock:
-            process = self.process = self.process or self.start()
-            assert process.stdin and process.stdout
-            try:
-                pickle.dump((request, arguments), process.stdin)
-                process.stdin.flush()
-                outcome, answer = pickle.load(process.stdout)
-            except (EOFError, BrokenPipeError):
-                self.stop()
-                raise KernelFault(f"[crash] Triton's process ended with status {process.returncode}") from None
-            except BaseException:  # an interrupt: the answer that is still to come belongs to no later request
-                self.stop()
-                raise
-        if outcome != "ok":
-            raise (InputError if outcome == "refused" else KernelFault)(answer)
-        return answer
-
-    def start(self) -> subprocess.Popen[bytes]:
-        command = [sys.executable, "-m", "codegen.execute.triton_worker", self.mode]
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-        home = Path(__file__).parents[2]  # -m searches the working directory first, and the user's may hold anything
-        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, cwd=home)
-
-    def stop(self) -> None:
-        if self.process:
-            self.process.kill()
-            self.process.communicate()
-            self.process = None
-
-
-_RUNNER, _COMPILER = _Worker("run"), _Worker("compile")
+_RUNNER = Worker("Triton's process", "codegen.execute.triton_worker", "run")
+_COMPILER = Worker("Triton's compiler", "codegen.execute.triton_worker", "compile")
 
 
 class TritonProgram:
@@ -83,45 +43,39 @@ class TritonProgram:
         name = f"{spec.name}.py"
         if name not in files:
             raise KernelFault(f"[missing-file] there is no {name}")
-        self.spec = spec
-        # Triton reads a kernel's source from its file.
-        path = cache_folder().absolute() / hashlib.sha256(files[name].encode()).hexdigest()[:32] / name
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-                file.write(files[name].encode())
-            os.replace(file.name, path)
-        self.path = str(path)
+        self.spec, self.op = spec, op_of(spec)
+        self.path = str(cache.stored(name, files[name]))  # Triton reads a kernel's source from its file
 
     def where(self) -> str:
-        return str(_RUNNER.ask("where"))
+        return str(_RUNNER.ask("where", seconds=SECONDS))
 
-    def softmax(self, pair: Pair, x: Array) -> Array:
-        """Along axis 1. Raises `InputError` if the module refuses the shape."""
-        y: Array = _RUNNER.ask("softmax", self.path, self.spec.op, x, pair.output)
-        return y
+    def execute(self, pair: AnyPair, shape: Shape, inputs: Arrays) -> Arrays:
+        """Raises `Refused` if the module refuses the shape."""
+        request = self.path, self.op, inputs, self._options(pair)
+        outputs: Arrays = _RUNNER.ask("execute", *request, seconds=SECONDS + shape.size / ELEMENTS_A_SECOND)
+        return outputs
 
     def gradient(self, pair: Pair, x: Array, dy: Array) -> Array:
-        dx: Array = _RUNNER.ask("gradient", self.path, self.spec.op, x, pair.input, pair.output, dy)
+        request = self.path, self.op, x, pair.output, dy
+        dx: Array = _RUNNER.ask("gradient", *request, seconds=SECONDS + x.size / ELEMENTS_A_SECOND)
         return dx
 
-    def adjust(self, pair: AdjustPair, res: Array, maxima: Array) -> tuple[Array, bool]:
-        result: tuple[Array, bool] = _RUNNER.ask("adjust", self.path, res, pair.res, maxima)
-        return result
-
-    def compile(self, pair: Pair, shape: Shape, architecture: str = "sm_90") -> list[Compiled]:
-        return self._compile(architecture, "_forward", (tuple(shape), pair.input), 1, pair.output)
+    def compile(self, pair: AnyPair, shape: Shape, architecture: str = "sm_90") -> list[Compiled]:
+        sizes = calls_of(self.spec).sizes(self.spec, pair, shape)
+        tensors = [(sizes[operand.name], operand.dtype(pair)) for operand in self.op.inputs]
+        return self._compile(architecture, "_forward", *tensors, *self._options(pair))
 
     def compile_backward(self, pair: Pair, shape: Shape, architecture: str = "sm_90") -> list[Compiled]:
         tensors = [(tuple(shape), pair.output)] * 2 + [((1,), None)] * bool(self.spec.adjust)
         return self._compile(architecture, "_backward", *tensors, 1, pair.input)
 
-    def compile_adjust(self, pair: AdjustPair, res: Array, maxima: Array) -> list[Compiled]:
-        return self._compile("sm_90", "_forward", (res.shape, pair.res), (maxima.shape, pair.max))
+    def _options(self, pair: AnyPair) -> list[int | DType]:
+        """What follows the tensors in a call: `dim` if the op reduces, and `dtype` if it makes a whole tensor."""
+        made = [out.dtype(pair) for out in self.op.outputs if (out.per, out.role) == (Per.ELEMENT, Role.OUT)]
+        return [1, *made] if self.op.reduction else [*made]
 
     def _compile(
         self, architecture: str, function: str, *arguments: tuple[object, object] | DType | int
     ) -> list[Compiled]:
-        return [
-            Compiled(**launch) for launch in _COMPILER.ask("compile_for", self.path, architecture, function, arguments)
-        ]
+        launches = _COMPILER.ask("compile_for", self.path, architecture, function, arguments, seconds=10 * SECONDS)
+        return [Compiled(**launch) for launch in launches]

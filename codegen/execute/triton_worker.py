@@ -1,13 +1,11 @@
-"""The process that imports torch and a generated Triton module. It answers pickled requests on its standard streams.
+"""The process that imports torch and a generated Triton module.
 
 Triton chooses between interpreting and compiling when it is imported, which is not ours to decide in a user's process.
 """
 
 import importlib.util
 import os
-import pickle
 import sys
-import traceback
 import warnings
 from functools import cache
 from types import ModuleType
@@ -16,8 +14,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from codegen.arrays import Array, Arrays, numpy_type
 from codegen.dtypes import DType
-from codegen.execute.arrays import Array, numpy_type
+from codegen.execute.worker import serve
+from codegen.ops.table import Op, Role
 
 TORCH_TYPES = {dtype: getattr(torch, dtype.long_name) for dtype in DType}
 DEVICE = "cuda" if os.environ.get("TRITON_INTERPRET") != "1" and torch.cuda.is_available() else "cpu"
@@ -37,7 +37,10 @@ def _tensor(array: Array) -> torch.Tensor:
     return bits.view(getattr(torch, array.dtype.name)).to(DEVICE)
 
 
-def _array(tensor: torch.Tensor, dtype: DType) -> Array:
+def _array(tensor: torch.Tensor) -> Array:
+    dtype = next((dtype for dtype, torch_type in TORCH_TYPES.items() if torch_type == tensor.dtype), None)
+    if dtype is None:
+        return np.asarray(tensor.cpu().numpy())
     return np.asarray(tensor.cpu().view(getattr(torch, f"int{8 * dtype.size}")).numpy().view(numpy_type(dtype)))
 
 
@@ -45,21 +48,19 @@ def where() -> str:
     return torch.cuda.get_device_name() if DEVICE == "cuda" else "Triton's interpreter"
 
 
-def softmax(path: str, op: str, x: Array, dtype: DType) -> Array:
-    return _array(getattr(_module(path), op)(_tensor(x), 1, TORCH_TYPES[dtype]), dtype)
+def execute(path: str, op: Op, inputs: Arrays, options: list[Any]) -> Arrays:
+    tensors = {operand.name: _tensor(inputs[operand.name]) for operand in op.inputs}
+    returned = getattr(_module(path), op.name)(*tensors.values(), *(TORCH_TYPES.get(o, o) for o in options))
+    made = [operand.name for operand in op.outputs if operand.role is Role.OUT]
+    tensors.update(zip(made, returned if len(made) > 1 else [returned], strict=True))
+    return {operand.name: _array(torch.as_tensor(tensors[operand.name])) for operand in op.outputs}
 
 
-def gradient(path: str, op: str, x: Array, source: DType, dtype: DType, dy: Array) -> Array:
+def gradient(path: str, op: Op, x: Array, dtype: DType, dy: Array) -> Array:
     leaf = _tensor(x).requires_grad_()
-    getattr(_module(path), op)(leaf, 1, TORCH_TYPES[dtype]).backward(_tensor(dy))
+    getattr(_module(path), op.name)(leaf, 1, TORCH_TYPES[dtype]).backward(_tensor(dy))
     assert leaf.grad is not None
-    return _array(leaf.grad, source)
-
-
-def adjust(path: str, res: Array, dtype: DType, maxima: Array) -> tuple[Array, bool]:
-    tensor = _tensor(res)
-    matched = _module(path).adjust_softmax_res(tensor, _tensor(maxima))
-    return _array(tensor, dtype), bool(matched)
+    return _array(leaf.grad)
 
 
 def compile_for(path: str, architecture: str, function: str, arguments: list[Any]) -> list[dict[str, Any]]:
@@ -75,26 +76,10 @@ def compile_for(path: str, architecture: str, function: str, arguments: list[Any
     return compile_launches(lambda: getattr(_module(path), function)(*values), architecture)
 
 
-def _serve() -> None:
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # what a kernel prints must not reach the answers
-    warnings.simplefilter("ignore")  # NumPy's when the interpreter meets inf or NaN, and Triton's to its own users
-    requests = os.fdopen(0, "rb")
-    while requests.peek(1):
-        name, arguments = pickle.load(requests)
-        try:
-            answer = "ok", globals()[name](*arguments)
-        except ValueError as error:
-            answer = "refused", str(error)
-        except Exception as error:
-            answer = "failed", "".join(traceback.format_exception_only(error)).strip()
-        pickle.dump(answer, answers)
-        answers.flush()
-
-
 if __name__ == "__main__":
     if sys.argv[1] == "run" and DEVICE == "cpu":
         os.environ["TRITON_INTERPRET"] = "1"
     elif sys.argv[1] == "compile":
         os.environ.pop("TRITON_INTERPRET", None)
-    _serve()
+    warnings.simplefilter("ignore")  # NumPy's when the interpreter meets inf or NaN, and Triton's to its own users
+    serve(where, execute, gradient, compile_for)

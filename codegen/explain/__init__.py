@@ -5,9 +5,9 @@ import re
 
 from rich.console import Console
 
+from codegen.arrays import Shape
 from codegen.chips import CHIPS
 from codegen.errors import InputError
-from codegen.execute.arrays import Shape
 from codegen.execute.choose import choose_target, named_pair
 from codegen.explain import ascend, triton
 from codegen.spec import AdjustSpec, Spec

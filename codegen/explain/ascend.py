@@ -8,9 +8,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from codegen.arrays import Shape
 from codegen.chips import CHIPS, Chip
 from codegen.errors import InputError
-from codegen.execute.arrays import Shape
 from codegen.explain.measure import Figures, measure
 from codegen.spec import Pair, SoftmaxSpec
 

@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from codegen.arrays import Shape
 from codegen.chips import VECTOR_FLOATS, Chip
-from codegen.execute.arrays import Shape
-from codegen.execute.ascend import AscendProgram, Platform
-from codegen.execute.run import too_long
+from codegen.execute.ascend import AscendProgram, Platform, too_long
 from codegen.generation import generate_target
 from codegen.spec import Pair, SoftmaxSpec
 
@@ -40,7 +39,7 @@ def _kernel(spec: SoftmaxSpec, tiling: dict[str, int]) -> str:
 
 def measure(spec: SoftmaxSpec, chip: Chip, pair: Pair, shape: Shape) -> Figures:
     files = generate_target(spec, chip.target)
-    launch = AscendProgram(spec, chip, files).count(pair, shape, Platform.of(chip))
+    launch = AscendProgram(spec, chip, files).launch(pair, shape, Platform.of(chip))
     if (counts := launch.counts) is None:
         raise too_long(shape, chip.target)
     buffers: Counter[str] = Counter()

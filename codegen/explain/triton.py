@@ -7,7 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from codegen.execute.arrays import Shape
+from codegen.arrays import Shape
 from codegen.execute.triton import TritonProgram
 from codegen.generation import generate_target
 from codegen.spec import Pair, SoftmaxSpec

@@ -1,7 +1,6 @@
 """`verify`: runs generated source on edge cases against float64 NumPy."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from rich.markup import escape
 from rich.progress import Progress
 
 from codegen.errors import InputError
+from codegen.execute import children
 from codegen.execute.choose import target_name
 from codegen.generation import generate_target
 from codegen.spec import Spec
@@ -29,19 +29,13 @@ def verify(specs: Sequence[Spec], target: str | None, sources: Path | None) -> b
     if not work:
         raise InputError(f"no spec here has the target {target}; add it to `targets`, or leave out --target")
     with Progress(console=Console(stderr=True)) as progress:
-        # The work is in other processes, so threads are enough to keep a few cores busy.
-        pool = ThreadPoolExecutor(max_workers=3)
-        try:
-            futures = []
-            for result, files in work:
-                bar = progress.add_task(escape(f"{result.spec.source}, {result.target}"), total=None)
-                futures.append(pool.submit(run_checks, result, files, partial(progress.update, bar)))
-                if result.target == "triton":
-                    futures.append(pool.submit(compile_for_sm90, result, files))
-            for future in futures:
-                future.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        tasks: list[Callable[[], object]] = []
+        for result, files in work:
+            bar = progress.add_task(escape(f"{result.spec.source}, {result.target}"), total=None)
+            tasks.append(partial(run_checks, result, files, partial(progress.update, bar)))
+            if result.target == "triton":
+                tasks.append(partial(compile_for_sm90, result, files))
+        children.together(tasks, threads=3)
     results = [result for result, _ in work]
     console = Console()
     for result in results:

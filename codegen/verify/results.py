@@ -1,17 +1,17 @@
 """Runs one target's checks, and keeps what came of them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from codegen.arrays import Shape
 from codegen.chips import CHIPS
 from codegen.errors import InputError, KernelFault
-from codegen.execute.arrays import Shape
 from codegen.execute.ascend import AscendProgram
 from codegen.execute.triton import Compiled, TritonProgram
-from codegen.spec import AdjustSpec, Spec
-from codegen.verify.cases import adjust_cases
-from codegen.verify.checks import Check, ascend_checks, triton_checks
+from codegen.spec import Spec
+from codegen.verify import ascend, triton
+from codegen.verify.checks import Check
 
 MOST_FAILURES = 3  # more seldom tell anything new, and a kernel that hangs is slow to fail
 
@@ -47,9 +47,9 @@ def run_checks(result: Result, files: Mapping[str, str], progress: Callable[...,
         if result.target == "triton":
             program = TritonProgram(result.spec, files)
             result.ran_on = program.where()
-            checks = list(triton_checks(program))
+            checks = list(triton.checks(program))
         else:
-            checks = list(ascend_checks(AscendProgram(result.spec, CHIPS[result.target], files)))
+            checks = list(ascend.checks(AscendProgram(result.spec, CHIPS[result.target], files)))
     except KernelFault as fault:
         result.failures.append(str(fault))
         return result
@@ -68,22 +68,7 @@ def run_checks(result: Result, files: Mapping[str, str], progress: Callable[...,
 
 def compile_for_sm90(result: Result, files: Mapping[str, str]) -> Result:
     try:
-        result.compiled += _launches(TritonProgram(result.spec, files))
+        result.compiled += triton.compiled(TritonProgram(result.spec, files))
     except (KernelFault, InputError) as fault:
         result.failures.append(f"compiling for sm_90: {fault}")
     return result
-
-
-def _launches(program: TritonProgram) -> Iterator[tuple[str, Shape, Compiled]]:
-    spec = program.spec
-    if isinstance(spec, AdjustSpec):
-        for types in spec.dtypes:
-            case = list(adjust_cases(spec, types))[-1]
-            yield from ((types.suffix, case.shape, k) for k in program.compile_adjust(types, case.res, case.maxima))
-        return
-    shapes = [Shape(4096, 4096, 1)] * (spec.rows_only or spec.algorithm == "auto")
-    shapes += [Shape(32, 1000, 1024)] * (not spec.rows_only) + [Shape(1, 131072, 64)] * (spec.algorithm == "auto")
-    for pair in spec.dtypes:
-        for shape in shapes:
-            kernels = program.compile(pair, shape) + (program.compile_backward(pair, shape) if spec.autograd else [])
-            yield from ((pair.suffix, shape, kernel) for kernel in kernels)

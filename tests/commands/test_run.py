@@ -5,13 +5,12 @@ import pickle
 import ml_dtypes
 import numpy as np
 import pytest
-from support import SPECS, command, shipped, spec_of
+from support import SPECS, command, compared, shipped, spec_of
 
 import codegen
 from codegen import CodegenError
+from codegen.arrays import rounded
 from codegen.cli import main
-from codegen.execute.arrays import rounded
-from codegen.verify.reference import compare, expected
 
 TARGETS = ["ascend950", "triton"]
 
@@ -41,7 +40,7 @@ def test_the_template_example_is_inside_the_bounds(run_file, target):
     assert run_file("ara_online_fp16", "--target", target) == 0
     y = np.load("y.npy")
     assert y.dtype == np.float16
-    assert compare(spec, pair.output, y, expected(spec, pair, rounded(x, pair.input))).passed
+    assert compared(spec, pair, rounded(x, pair.input), y).passed
 
 
 @pytest.mark.parametrize("target", TARGETS)

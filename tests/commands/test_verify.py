@@ -5,12 +5,13 @@ import shutil
 
 import numpy as np
 import pytest
-from support import ROOT, SPECS, shipped, spec_of
+from support import ROOT, SPECS, compared, shipped, spec_of
 
+from codegen.arrays import rounded
 from codegen.cli import main
 from codegen.dtypes import DType
-from codegen.execute.arrays import rounded
-from codegen.verify.reference import compare, expected
+from codegen.ops.parts import reference_of
+from codegen.spec import Pair
 
 KERNEL, BASE, TILES = (f"ascend950/dav310/softmax_v2_{name}.h" for name in ("ara_online", "base", "tiles"))
 MODULE = "triton/softmax_ara_online.py"
@@ -78,10 +79,11 @@ def test_missing_sources_are_bad_usage(tmp_path, capsys):
 @pytest.mark.parametrize("pair", shipped("auto").dtypes[:3], ids=lambda pair: pair.suffix)
 def test_the_comparison_takes_no_constant_for_a_long_row(pair):
     spec = shipped("auto")
-    want = expected(spec, pair, rounded(np.random.default_rng(0).normal(size=(1, 393216, 1)), pair.input))
-    assert compare(spec, pair.output, rounded(want, pair.output), want).passed
+    x = rounded(np.random.default_rng(0).normal(size=(1, 393216, 1)), pair.input)
+    want = reference_of(spec).expected(spec, pair, {"x": x})["y"]
+    assert compared(spec, pair, x, rounded(want, pair.output)).passed
     for constant in (0, 1 / 393216, np.nan):
-        assert not compare(spec, pair.output, rounded(np.full_like(want, constant), pair.output), want).passed
+        assert not compared(spec, pair, x, rounded(np.full_like(want, constant), pair.output)).passed
 
 
 @pytest.mark.parametrize(
@@ -100,7 +102,8 @@ def test_the_comparison_takes_no_constant_for_a_long_row(pair):
 )
 def test_the_bounds_are_the_promised_ones(op, dtype, want, inside, outside):
     def passes(got):
-        return compare(spec_of(op=op), dtype, np.full((1, 1, 1), got), np.full((1, 1, 1), float(want))).passed
+        spec, outputs = spec_of(op=op), [{"y": np.full((1, 1, 1), float(value))} for value in (got, want)]
+        return reference_of(spec).compare(spec, Pair(input=dtype, output=dtype), *outputs).passed
 
     assert passes(inside)
     assert not passes(outside)

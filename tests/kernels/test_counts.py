@@ -4,14 +4,13 @@ from statistics import geometric_mean
 
 import numpy as np
 import pytest
-from support import ROOT, SCHEDULES, program, shipped, spec_of
+from support import ROOT, SCHEDULES, compared, program, shipped, spec_of
 
 from benchmarks import chart, counts
+from codegen.arrays import Shape, rounded
 from codegen.chips import ASCEND910B, ASCEND950, CHIPS
-from codegen.execute.arrays import Shape, rounded
-from codegen.execute.ascend import Buffer, Platform, Role
+from codegen.execute.ascend import Platform
 from codegen.explain.measure import measure
-from codegen.verify.reference import compare, expected
 
 PERFORMANCE = ROOT / "docs/performance.md"
 
@@ -77,7 +76,6 @@ def test_a2_copies_rows_whose_gap_passes_32_bits(tmp_path):
             file.truncate(size)  # sparse
     x = rounded(np.random.default_rng(0).normal(size=(1, 2, 64)), spec.dtypes[0].input)
     np.memmap(tmp_path / "x", x.dtype, shape=shape)[..., :64] = x
-    buffers = [Buffer("x", Role.INPUT, size), Buffer("y", Role.OUTPUT, size)]
-    kernel.launch(spec.dtypes[0], shape, buffers, Platform(ASCEND910B.ub_size, 4000, only_core=0), tmp_path)
+    kernel.launch(spec.dtypes[0], shape, Platform(ASCEND910B.ub_size, 4000, only_core=0), tmp_path)
     y = np.memmap(tmp_path / "y", x.dtype, shape=shape)[..., :64]
-    assert compare(spec, spec.dtypes[0].output, y, expected(spec, spec.dtypes[0], x)).passed
+    assert compared(spec, spec.dtypes[0], x, y).passed

@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from support import program, spec_of
+from support import error_of, program, spec_of
 
+from codegen.arrays import rounded
 from codegen.chips import CHIPS
-from codegen.execute.arrays import rounded
 from codegen.execute.ascend import Platform
-from codegen.verify.reference import compare, expected
 
 
 @pytest.mark.parametrize(
@@ -27,5 +26,4 @@ def test_one_large_value_then_many_equal_ones_stay_well_inside_the_bound(target,
     pair, x = spec.dtypes[0], np.zeros(shape)
     x[:, 0] = np.random.default_rng(0).uniform(8, 18, x[:, 0].shape)
     x = rounded(x, pair.input)
-    y, _ = program(spec, target).softmax(pair, x, Platform(CHIPS[target].ub_size, 1))
-    assert compare(spec, pair.output, y, expected(spec, pair, x)).ratio < 0.5
+    assert error_of(program(spec, target), pair, x, Platform(CHIPS[target].ub_size, 1)).ratio < 0.5

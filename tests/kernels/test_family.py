@@ -4,7 +4,7 @@ import pytest
 from support import SCHEDULES, program, spec_of
 
 import codegen
-from codegen.verify.checks import ascend_checks, triton_checks
+from codegen.verify import ascend, triton
 
 TARGETS = ["ascend950", "ascend910b", "triton"]
 SMALL = 2000  # elements; every pair runs a case up to this size
@@ -18,7 +18,7 @@ def slow_to_interpret(spec, target, shape):
 
 def run(spec, target):
     """The pairs take turns at the large cases, which keeps the whole product of options within minutes."""
-    checks = list((triton_checks if target == "triton" else ascend_checks)(program(spec, target)))
+    checks = list((triton if target == "triton" else ascend).checks(program(spec, target)))
     pairs, names = [pair.suffix for pair in spec.dtypes], list(dict.fromkeys(check.name for check in checks))
     ran = set()
     for check in checks:

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from support import SCHEDULES, program, shipped, spec_of
+from support import SCHEDULES, error_of, program, shipped, spec_of
 
+from codegen.arrays import Shape, rounded
 from codegen.chips import ASCEND950, CHIPS
-from codegen.execute.arrays import Shape, rounded
+from codegen.errors import Refused
 from codegen.execute.ascend import Platform
-from codegen.verify.reference import compare, expected
 
 
 def seeded(examples):
@@ -66,11 +66,10 @@ def test_any_shape_on_any_platform_is_right(target, layout, algorithm, a1, r, a0
     pair, a0 = kernel.spec.dtypes[index], 1 if layout == "AR" else a0
     r = min(r, 100_000 // a0)
     x = rounded(np.random.default_rng(r).normal(scale=3, size=(min(a1, 100_000 // (r * a0)), r, a0)), pair.input)
-    y, _ = kernel.softmax(pair, x, Platform(ub_size, cores, reading))
-    if y is None:
+    try:
+        assert error_of(kernel, pair, x, Platform(ub_size, cores, reading)).passed
+    except Refused:
         assert algorithm == "full_load" and r > 128
-    else:
-        assert compare(kernel.spec, pair.output, y, expected(kernel.spec, pair, x)).passed
 
 
 @pytest.mark.parametrize("algorithm", ["online", "full_load", "auto"])
@@ -126,6 +125,6 @@ def test_auto_takes_each_branch(shape, choice):
 def test_teams_merge_over_many_rounds_while_one_is_idle(target):
     spec, platform = shipped("auto"), Platform(60000, 6)
     x = rounded(np.random.default_rng(0).normal(size=(7, 16000, 1)), spec.dtypes[0].input)
-    y, launch = program(spec, target).softmax(spec.dtypes[0], x, platform)
+    launch = program(spec, target).launch(spec.dtypes[0], Shape(*x.shape), platform)
     assert launch.counts.barriers >= 3 and launch.tiling["totalTiles"] % launch.tiling["tilesPerCore"] != 0
-    assert compare(spec, spec.dtypes[0].output, y, expected(spec, spec.dtypes[0], x)).passed
+    assert error_of(program(spec, target), spec.dtypes[0], x, platform).passed

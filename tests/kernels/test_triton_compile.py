@@ -8,8 +8,8 @@ import pytest
 from support import ROOT, program, shipped, spec_of, succeed
 
 from benchmarks import counts
+from codegen.arrays import Shape
 from codegen.dtypes import DType
-from codegen.execute.arrays import Shape
 
 
 @pytest.mark.parametrize("architecture", ["sm_80", "sm_90", "gfx942"])

@@ -8,7 +8,7 @@ import codegen
 # A module may import its own package, and those in earlier layers.
 LAYERS = [
     {"dtypes", "errors", "templates", "model"},
-    {"chips"},
+    {"chips", "arrays"},
     {"spec"},
     {"rendering", "ops"},
     {"targets"},

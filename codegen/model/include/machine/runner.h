@@ -1,94 +1,79 @@
-// Lets another process describe a launch on standard input, and read what the cores did as JSON.
+// Lets another process describe launches on standard input, one on each line.
 #pragma once
 
 #include <fcntl.h>
+#include <sys/time.h>
 #include <unistd.h>
 
+#include <iostream>
+#include <map>
+#include <sstream>
 #include <string>
 
-#include "launch.h"
+#include "report.h"
 
 namespace model {
 
-struct Job {
-    // ubSize cores otherReading onlyCore entry count, then for each buffer: name role bytes.
-    // A buffer is the file of its name in the working directory or, if there is none, zeros.
+class Job {
+public:
+    // A line is pairs of a name and a whole number.
     bool Read()
     {
-        long long ubSize;
-        int otherReading, count;
-        if (std::scanf("%lld %d %d %d %d %d", &ubSize, &platform.cores, &otherReading, &platform.onlyCore, &entry,
-                       &count) != 6) {
+        std::string line, name;
+        if (!std::getline(std::cin, line)) {
             return false;
         }
-        platform.ubSize = ubSize;
-        platform.otherReading = otherReading;
-        files.resize(count);
-        for (File& file : files) {
-            if (std::scanf("%15s %d %lld", file.name, &file.role, &file.bytes) != 3) {
-                return false;
-            }
+        values.clear();
+        for (std::istringstream words(line); words >> name;) {
+            words >> values[name];
         }
+        platform.ubSize = values.at("ub_size");
+        platform.cores = values.at("cores");
+        platform.otherReading = values.at("other_reading");
+        platform.onlyCore = values.at("only_core");
+        globalBuffers.clear();
+
+        // SIGPROF ends a job that takes too long. It counts CPU time, so a busy machine does not look like a hang.
+        const itimerval limit{{}, {values.at("seconds"), 0}};
+        setitimer(ITIMER_PROF, &limit, nullptr);
         return true;
     }
 
-    void Map()
+    int64_t operator[](const std::string& name) const { return values.at(name); }
+
+    // An operand is the file of its name in the working directory or, if there is none, zeros.
+    static uint8_t* Operand(const char* name, GlobalBuffer::Role role, int64_t bytes)
     {
-        globalBuffers.clear();
-        pointers.clear();
-        for (const File& file : files) {
-            const int descriptor = open(file.name, O_RDWR);
-            void* data = descriptor < 0
-                             ? MapZeros<uint8_t>(file.bytes)
-                             : mmap(nullptr, file.bytes + 1, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-            pointers.push_back(
-                globalBuffers.emplace_back(file.name, data, file.bytes, GlobalBuffer::Role(file.role)).data);
+        CheckSize(name, bytes);
+        const int file = open(name, O_RDWR);
+        if (file >= 0 && ftruncate(file, bytes) != 0) {
+            std::perror(name);
+            std::_Exit(1);
+        }
+        void* data =
+            file < 0 ? MapZeros<uint8_t>(bytes) : mmap(nullptr, bytes + 1, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        if (data == MAP_FAILED) {
+            std::perror(name);
+            std::_Exit(1);
+        }
+        return globalBuffers.emplace_back(name, data, bytes, role).data;
+    }
+
+    static uint8_t* Workspace(int64_t bytes)
+    {
+        return bytes == 0 ? nullptr : Operand("the workspace", GlobalBuffer::WORKSPACE, bytes);
+    }
+
+private:
+    // An absurd size is the tiling's fault, and must not look like a machine that is short of memory.
+    static void CheckSize(const char* name, int64_t bytes)
+    {
+        if (bytes < 0 || bytes > int64_t(1) << 52) {
+            Fault(NOWHERE, "tiling", "%s would have %lld bytes", name, (long long)bytes);
         }
     }
 
-    void AddWorkspace(int64_t bytes)
-    {
-        pointers.push_back(
-            bytes == 0
-                ? nullptr
-                : globalBuffers.emplace_back("the workspace", MapZeros<uint8_t>(bytes), bytes, GlobalBuffer::WORKSPACE)
-                      .data);
-    }
-
-    void Report(const std::vector<Counts>& cores) const
-    {
-        const auto most = [&](int64_t Counts::* count) {
-            long long largest = 0;
-            for (const Counts& counts : cores) {
-                largest = std::max<long long>(largest, counts.*count);
-            }
-            return largest;
-        };
-        std::printf(
-            ", \"counts\": {\"bytes_read\": %lld, \"written_end\": %lld, \"bytes\": %lld, \"vector_cycles\": %lld, "
-            "\"copies\": %lld, \"barriers\": %lld, \"ub_bytes\": %lld, \"buffers\": [",
-            (long long)globalBuffers.front().bytesRead, (long long)std::next(globalBuffers.begin())->writtenEnd,
-            most(&Counts::bytes), most(&Counts::vectorCycles), most(&Counts::copies), most(&Counts::barriers),
-            most(&Counts::ubBytes));
-        const char* separator = "";
-        for (const Counts::Allocation& allocation : cores[std::max(platform.onlyCore, 0)].allocations) {
-            const std::string path = allocation.at.file;
-            std::printf("%s[\"%s\", %d, %lld]", separator, path.substr(path.rfind('/') + 1).c_str(), allocation.at.line,
-                        (long long)allocation.bytes);
-            separator = ", ";
-        }
-        std::printf("]}");
-    }
-
-    struct File {
-        char name[16];
-        int role;
-        long long bytes;
-    };
-
-    int entry = -1;  // which kernel to launch; none if negative
-    std::vector<File> files;
-    std::vector<uint8_t*> pointers;
+    std::map<std::string, int64_t> values;
 };
 
 }  // namespace model

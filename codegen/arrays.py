@@ -11,6 +11,7 @@ from codegen.dtypes import DType
 from codegen.errors import InputError
 
 Array = NDArray[Any]
+Arrays = dict[str, Array]  # by the name of their operand
 
 
 def numpy_type(dtype: DType) -> np.dtype[Any]:
