@@ -52,6 +52,7 @@ class Op:
     operands: tuple[Operand, ...]  # in the order of every signature
     reduction: Reduction | None = None
     backward: "Op | None" = None
+    reuses_exps: bool = False  # its result is made from exp(x - max), so a kernel that has room keeps those
 
     @property
     def inputs(self) -> tuple[Operand, ...]:

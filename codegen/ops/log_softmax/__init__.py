@@ -4,4 +4,6 @@ from dataclasses import replace
 
 from codegen.ops import softmax
 
-OP = replace(softmax.OP, name="log_softmax", backward=replace(softmax.BACKWARD, name="log_softmax_backward"))
+OP = replace(
+    softmax.OP, name="log_softmax", backward=replace(softmax.BACKWARD, name="log_softmax_backward"), reuses_exps=False
+)

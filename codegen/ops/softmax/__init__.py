@@ -15,4 +15,5 @@ OP = Op(
     (Operand("x", Per.ELEMENT, Role.IN, "input"), Operand("y", Per.ELEMENT, Role.OUT, "output")),
     MAX_SUM,
     BACKWARD,
+    reuses_exps=True,
 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from codegen.chips import Chip
 from codegen.dtypes import DType
+from codegen.ops import op_of
 from codegen.rendering import render
 from codegen.spec import Pair, SoftmaxSpec
 from codegen.targets.ascend import names
@@ -79,10 +80,8 @@ class Plan:
         self.merges = self.sums_in_runs or (self.folds and self.online)
 
         # The op.
-        self.log = spec.op == "log_softmax"
-        self.formula = "x - max - ln(sum)" if self.log else "exp(x - max) / sum"
-        self.keeps_exps = self.packs and not self.log
-        self.normalises = self.streams or self.log
+        self.keeps_exps = self.packs and op_of(spec).reuses_exps
+        self.normalises = self.streams or not self.keeps_exps
         self.sum_forms = [False] * self.normalises + [True] * self.keeps_exps
         self.supported = supported_pairs(spec)
         self.output_bytes = _output_bytes(spec)
@@ -138,7 +137,9 @@ def generate(spec: SoftmaxSpec, chip: Chip) -> dict[str, str]:
     plan = Plan(spec)
 
     def file(template: str, **context: object) -> str:
-        return render(f"ascend/{template}.j2", spec, plan=plan, chip=chip, c_types=names.C_TYPES, **context)
+        return render(
+            f"ascend/{template}.j2", spec, plan=plan, op=op_of(spec), chip=chip, c_types=names.C_TYPES, **context
+        )
 
     files = {
         "softmax_v2_tiling_data.h": file("tiling/data.h"),
