@@ -1,4 +1,4 @@
-# Stands in for CANN's find_package(ASC): the ASC language becomes g++ with the CPU model's headers.
+# Stands in for CANN's find_package(ASC): the ASC language becomes C++ with the CPU model's headers.
 get_filename_component(ASC_MODEL "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
 set(ENV{ASCEND_HOME_PATH} "${ASC_MODEL}")
 list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}")

@@ -1,7 +1,15 @@
+# CXX names the compiler, and may carry arguments, as in `ccache g++`.
+if(NOT CMAKE_ASC_COMPILER AND NOT "$ENV{CXX}" STREQUAL "")
+    get_filename_component(CMAKE_ASC_COMPILER "$ENV{CXX}" PROGRAM PROGRAM_ARGS CMAKE_ASC_COMPILER_ARG1 CACHE)
+    if(NOT CMAKE_ASC_COMPILER)
+        message(FATAL_ERROR "CXX is '$ENV{CXX}', but there is no such program")
+    endif()
+endif()
 find_program(CMAKE_ASC_COMPILER g++ REQUIRED)
 set(CMAKE_ASC_COMPILER_ENV_VAR ASC)
 file(WRITE "${CMAKE_PLATFORM_INFO_DIR}/CMakeASCCompiler.cmake" "
 set(CMAKE_ASC_COMPILER \"${CMAKE_ASC_COMPILER}\")
+set(CMAKE_ASC_COMPILER_ARG1 \"${CMAKE_ASC_COMPILER_ARG1}\")
 set(CMAKE_ASC_COMPILER_ENV_VAR ASC)
 set(CMAKE_ASC_COMPILER_LOADED 1)
 set(CMAKE_ASC_SOURCE_FILE_EXTENSIONS asc)

@@ -1,8 +1,8 @@
-# Compiles one .asc file for the CPU model: compile.sh COMPILER SOURCE OPTION...
+# Compiles one .asc file for the CPU model: compile.sh SOURCE COMPILER OPTION...
 # The one thing that g++ cannot parse, kernel<<<...>>>, is respelled on the way in.
 set -eu
-compiler=$1 source=$2 model=$(dirname "$0")/..
-shift 2
+source=$1 model=$(dirname "$0")/..
+shift
 for option; do
     shift
     case $option in
@@ -13,4 +13,4 @@ done
 {
     printf '#line 1 "%s"\n' "$(basename "$source")"
     sed -E 's/([A-Za-z0-9_]+(<[^<>]*>)?)<<<(.*)>>>/MODEL_LAUNCH((\1), \3)/' "$source"
-} | "$compiler" "@$model/flags.txt" -fPIC -I"$model/include" -iquote "$(dirname "$source")" "$@" -c -x c++ -
+} | "$@" -fPIC -I"$model/include" -iquote "$(dirname "$source")" -c -x c++ -

@@ -10,7 +10,14 @@ from codegen.spec.model import distinct_name
 
 C_TYPES = {DType.FP32: "float", DType.FP16: "half", DType.BF16: "bfloat16_t"}
 FLAG_BYTES = 32  # what each core of the standalone adjust kernel writes to say whether it matched a row
-_TAKEN_IN_CMAKE = {"all", "clean", "help", "install", "test", "package", "demo", "platform", "register", "m", "dl"}
+
+# A CMake target cannot have one of these names. The launch header follows the first set only, as it always has.
+_TAKEN = {"all", "clean", "help", "install", "test", "package", "demo", "platform", "register", "m", "dl"}
+_ALSO_TAKEN = {
+    *("tiling_api", "graph_base", "ascendcl"),  # libraries that the project links
+    *("ALL_BUILD", "INSTALL", "PACKAGE", "RUN_TESTS", "ZERO_CHECK"),  # targets that CMake makes for some generator
+    *("edit_cache", "rebuild_cache", "preinstall", "package_source"),
+}
 
 
 @dataclass(frozen=True)
@@ -99,7 +106,12 @@ def namespace(spec: Spec) -> str:
     return f"spec_{entry(spec, spec.dtypes[0])}"
 
 
+def launch_header(spec: Spec) -> str:
+    name = distinct_name(spec)
+    return f"{name}_kernels_launch.h" if name in _TAKEN else f"{name}_launch.h"
+
+
 def library(spec: Spec) -> str:
     """The CMake target."""
     name = distinct_name(spec)
-    return f"{name}_kernels" if name in _TAKEN_IN_CMAKE else name
+    return f"{name}_kernels" if name in _TAKEN | _ALSO_TAKEN else name

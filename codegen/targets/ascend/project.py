@@ -17,11 +17,12 @@ def _doubles(values: Iterable[float]) -> str:
 
 
 def generate(spec: Spec, chip: Chip) -> dict[str, str]:
-    library, kernel, op = names.library(spec), names.kernel(spec), op_of(spec)
+    header, kernel, op = names.launch_header(spec), names.kernel(spec), op_of(spec)
     context = {
         "chip": chip,
         "op": op,
-        "library": library,
+        "library": names.library(spec),
+        "launch_header": header,
         "kernel": kernel,
         # A launcher takes a workspace even if its kernel needs none, so that callers can change the algorithm.
         "buffers": kernel.sized or ["workspace"],
@@ -34,7 +35,7 @@ def generate(spec: Spec, chip: Chip) -> dict[str, str]:
     }
     return {
         "CMakeLists.txt": render("ascend/host/CMakeLists.txt.j2", spec, **context),
-        f"host/{library}_launch.h": render("ascend/host/launch.h.j2", spec, **context),
+        f"host/{header}": render("ascend/host/launch.h.j2", spec, **context),
         "host/launch.asc": render("ascend/host/launch.asc.j2", spec, **context),
         "host/demo.cpp": render(f"ops/{op.name}/demo.cpp.j2", spec, **context),
     }

@@ -37,16 +37,15 @@ inline int64_t TilingAdjustRes(
     constexpr int64_t COPY_BYTES = 16384;  // enough for a copy to run at full speed
     constexpr int64_t STEP_BYTES = 256;    // a vector
     tiling = {};
-    const int64_t bufferBytes = std::min(COPY_BYTES, (platform.ubSize - FLAG_BYTES) / 2 / STEP_BYTES * STEP_BYTES);
     const bool usable = shape.a1 > 0 && shape.r > 0 && shape.a0 == 1 && shape.a1 <= INT64_MAX / 32 / shape.r;
-    if (!usable || bufferBytes <= 0 || platform.numBlocks <= 0) {
+    if (!usable || platform.ubSize < FLAG_BYTES + 2 * STEP_BYTES || platform.numBlocks <= 0) {
         return 0;
     }
     tiling.totalRows = shape.a1;
     tiling.totalColumns = shape.r;
-    tiling.rowsPerCore = (shape.a1 + platform.numBlocks - 1) / platform.numBlocks;
-    tiling.usedCoreNums = (shape.a1 + tiling.rowsPerCore - 1) / tiling.rowsPerCore;
-    tiling.bufferBytes = bufferBytes;
+    tiling.rowsPerCore = (shape.a1 - 1) / platform.numBlocks + 1;  // rounds up, with no sum that could overflow
+    tiling.usedCoreNums = (shape.a1 - 1) / tiling.rowsPerCore + 1;
+    tiling.bufferBytes = std::min(COPY_BYTES, (platform.ubSize - FLAG_BYTES) / 2 / STEP_BYTES * STEP_BYTES);
     tiling.flagsBytes = tiling.usedCoreNums * FLAG_BYTES;
     return tiling.usedCoreNums;
 }

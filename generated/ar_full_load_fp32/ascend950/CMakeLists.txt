@@ -9,12 +9,21 @@ project(softmax_ar_full_load_fp32 LANGUAGES ASC CXX)
 
 # Shared, so that a program in plain C++ can link it without the Ascend compiler.
 add_library(softmax_ar_full_load_fp32 SHARED host/launch.asc)
-target_compile_options(softmax_ar_full_load_fp32 PRIVATE $<$<COMPILE_LANGUAGE:ASC>:--npu-arch=dav-3510>)
 target_include_directories(softmax_ar_full_load_fp32 PUBLIC host "$ENV{ASCEND_HOME_PATH}/include")
 target_link_libraries(softmax_ar_full_load_fp32 PRIVATE tiling_api register platform graph_base m dl)
+target_compile_options(softmax_ar_full_load_fp32 PRIVATE $<$<COMPILE_LANGUAGE:ASC>:--npu-arch=dav-3510>)
 
-if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+# The kernels keep no shapes in their tensors. Without room for one, a LocalTensor takes a third of the stack space.
+target_compile_definitions(softmax_ar_full_load_fp32 PRIVATE K_MAX_SHAPE_DIM=0)
+
+# CANN does not optimise without a build type. If a parent project has none, this library alone is built as Release.
+target_compile_options(softmax_ar_full_load_fp32 PRIVATE "$<$<CONFIG:>:SHELL:${CMAKE_ASC_FLAGS_RELEASE}>")
+
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)  # there is no parent project
+    if(NOT CMAKE_BUILD_TYPE)
+        set(CMAKE_BUILD_TYPE Release CACHE STRING "Release or Debug" FORCE)
+    endif()
     add_executable(demo host/demo.cpp)
     set_target_properties(demo PROPERTIES CXX_STANDARD 17 LINKER_LANGUAGE ASC)  # which brings the ACL libraries
-    target_link_libraries(demo PRIVATE softmax_ar_full_load_fp32)
+    target_link_libraries(demo PRIVATE $<TARGET_NAME:softmax_ar_full_load_fp32>)  # so no name is read as a keyword
 endif()

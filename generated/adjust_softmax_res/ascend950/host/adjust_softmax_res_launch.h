@@ -26,9 +26,11 @@ enum class Status {
 };
 #endif
 
-// _flags gives the bytes of device memory that a shape needs for its flags. Afterwards, some row matched if any of
-// those bytes is not 0.
+// For each kernel entry:
+// _flags gives the bytes of device memory that a shape needs for `flags`. For 0, that pointer may be null.
 // _launch takes device pointers and an aclrtStream, and returns without waiting for the kernel.
+// The kernel writes all of `flags`. Some row matched if any of those bytes is not 0.
+
 Status adjust_softmax_res_fp32_flags(const Shape& shape, size_t* bytes);
 Status adjust_softmax_res_fp32_launch(
     void* res, const void* max, const Shape& shape, void* flags, size_t flagsBytes, void* stream);

@@ -117,7 +117,7 @@ double WorstError(const Tensor& x, const Tensor& y, const Shape& shape, int64_t 
     for (int64_t at = first; at < end; at += shape.a0) {
         const double want = y.format.Decode(y.format.Encode(std::exp(x[at] - max) / sum));
         const double bound = y.format.bytes == 2 ? y.format.Ulp(want) : want * (shape.r <= 1 << 18 ? 2e-5 : 1e-4);
-        const double error = std::fabs(y[at] - want) / bound;
+        double error = std::fabs(y[at] - want) / bound;
         worst = std::isnan(error) ? INFINITY : std::max(worst, error);
     }
     return worst;

@@ -26,8 +26,10 @@ enum class Status {
 };
 #endif
 
-// _workspace gives the bytes of device memory that a shape needs beside x and y. For 0, the workspace may be null.
+// For each kernel entry:
+// _workspace gives the bytes of device memory that a shape needs for `workspace`. For 0, that pointer may be null.
 // _launch takes device pointers and an aclrtStream, and returns without waiting for the kernel.
+
 Status softmax_auto_fp32_workspace(const Shape& shape, size_t* bytes);
 Status softmax_auto_fp32_launch(
     const void* x, void* y, const Shape& shape, void* workspace, size_t workspaceBytes, void* stream);

@@ -1,0 +1,89 @@
+"""What the launcher remembers, and the host tiling of adjust_softmax_res at the ends of its range."""
+
+import re
+
+from support import ROOT, spec_of, succeed
+
+from codegen import generate, model
+
+REMEMBERING = """
+#include <cassert>
+#include "host/launch.asc"
+using namespace softmax_launch;
+
+size_t Flags(int64_t rows)
+{
+    size_t bytes = 0;
+    return adjust_softmax_res_fp32_flags({rows, 16, 1}, &bytes) == Status::OK ? bytes : 0;
+}
+
+int main()
+{
+    model::platform.cores = 8;
+    for (int round = 0; round < 3; ++round) {
+        for (int64_t rows = 1; rows <= 8; ++rows) {
+            assert(Flags(rows) == size_t(32 * rows));
+        }
+    }
+    assert(tilings == 8);
+
+    model::platform.cores = 2;
+    assert(Flags(8) == 2 * 32);
+    const int64_t ubSize = model::platform.ubSize;
+    model::platform.ubSize = 64;
+    assert(Flags(8) == 0);
+    model::platform.ubSize = ubSize;
+
+    model::platform.cores = 1000;
+    for (int round = 0; round < 2; ++round) {  // more shapes than it remembers
+        for (int64_t rows = 1; rows <= 1000; ++rows) {
+            assert(Flags(rows) == size_t(32 * rows));
+        }
+    }
+}
+"""
+
+EXTREMES = """
+#include <cassert>
+#include "softmax_v2_tiling.h"
+
+int main()
+{
+    const int64_t values[] = {INT64_MIN, -1, 0, 1, 16, 544, 1LL << 32, INT64_MAX / 512, INT64_MAX / 32, INT64_MAX};
+    int accepted = 0;
+    for (int64_t m : values) for (int64_t k : values) for (int64_t ub : values) for (int64_t blocks : values) {
+        AdjustSoftmaxResTilingData tiling;
+        const int64_t cores = softmax_tiling::TilingAdjustRes({m, k, 1, 0}, {ub, blocks}, tiling);
+        if (cores != 0) {
+            ++accepted;
+            assert(cores > 0 && cores <= blocks && 2 * tiling.bufferBytes + 32 <= ub && tiling.bufferBytes > 0);
+            assert((cores - 1) * tiling.rowsPerCore < m && cores * tiling.rowsPerCore >= m);
+        }
+    }
+    AdjustSoftmaxResTilingData tiling;
+    assert(accepted > 0 && softmax_tiling::TilingAdjustRes({5, 16, 1, 0}, {INT64_MAX, INT64_MAX}, tiling) == 5);
+}
+"""
+
+
+def test_tilings_are_remembered_for_each_shape_and_platform(tmp_path):
+    spec = spec_of(op="adjust_softmax_res", dtypes="fp32", adjust="{from: lowest, to: 0}", targets="ascend950")
+    for name, text in generate(spec).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    folder = tmp_path / "ascend950"
+    tiling, launcher = folder / "softmax_v2_tiling.h", folder / "host/launch.asc"
+    tiling.write_text(
+        "inline int tilings = 0;\n" + tiling.read_text().replace("tiling = {};", "tiling = {}, ++tilings;")
+    )
+    launcher.write_text(re.sub("<<<.*>>>", "", launcher.read_text()))  # nothing is launched here
+    (folder / "main.cpp").write_text(REMEMBERING)
+    succeed("g++", *model.FLAGS, "-O0", "-D__NPU_ARCH__=3510", f"-I{model.INCLUDE}", "main.cpp", cwd=folder)
+    succeed(folder / "a.out")
+
+
+def test_the_adjust_tiling_never_overflows(tmp_path):
+    (tmp_path / "main.cpp").write_text(EXTREMES)
+    checks = ["-fsanitize=undefined", "-fno-sanitize-recover"]
+    succeed("g++", "-std=c++17", *checks, f"-I{ROOT}/generated/adjust_softmax_res/ascend950", "main.cpp", cwd=tmp_path)
+    succeed(tmp_path / "a.out")
