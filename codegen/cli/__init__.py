@@ -51,9 +51,10 @@ def _verify(arguments: Namespace) -> int:
 
 
 def _explain(arguments: Namespace) -> int:
-    from codegen.explain import explain
+    from codegen.explain import Options, explain
 
-    explain(load_one(arguments.spec), arguments.shape, arguments.target, arguments.dtype, arguments.json)
+    options = {name: value for name, value in vars(arguments).items() if name != "spec"}
+    explain(load_one(arguments.spec), Options(**options))
     return 0
 
 

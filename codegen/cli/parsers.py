@@ -78,8 +78,12 @@ def explain() -> ArgumentParser:
         "specs/auto.yaml --shape 32,131072 --dtype bf16 --target ascend910b --json",
     )
     parser.add_argument("spec", type=Path, metavar="SPEC", help="a YAML spec")
-    parser.add_argument("--shape", required=True, metavar="A1,R,A0", help="or A,R for rows")
+    parser.add_argument(
+        "--shape", required=True, action="append", dest="shapes", metavar="SIZES", help="of any rank; repeatable"
+    )
+    parser.add_argument("--axis", type=int, metavar="N", help="the axis to reduce; default: 1 of three, else the last")
     parser.add_argument("--target", metavar="T", help=f"{_TARGETS}; default: the spec's first")
     parser.add_argument("--dtype", metavar="D", help="a pair, such as bf16 or fp16_fp32; default: the spec's first")
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--trace", type=Path, metavar="FILE", help="write the predicted timeline, for Perfetto")
+    parser.add_argument("--json", action="store_true", dest="as_json", help="print a line of JSON for each shape")
     return parser

@@ -55,7 +55,7 @@ def too_long(shape: Shape, target: str) -> Refused:
 
 
 class AscendProgram:
-    def __init__(self, spec: Spec, chip: Chip, files: Mapping[str, str]) -> None:
+    def __init__(self, spec: Spec, chip: Chip, files: Mapping[str, str], flags: Sequence[str] = ()) -> None:
         self.spec, self.op, self.chip = spec, op_of(spec), chip
         self.fields = re.findall(r"^\s*int64_t (\w+)\b", files.get("softmax_v2_tiling_data.h", ""), re.MULTILINE)
         kernel = names.kernel(spec)
@@ -68,7 +68,7 @@ class AscendProgram:
             tiling_function=kernel.tiling_function,
             fields=self.fields,
         )
-        self.program = build({**files, "runner.cpp": runner}, "runner.cpp", chip)
+        self.program = build({**files, "runner.cpp": runner}, "runner.cpp", chip, flags)
 
     def execute(self, pair: AnyPair, shape: Shape, inputs: Arrays, platform: Platform | None = None) -> Arrays:
         """On the whole chip, unless a platform is given."""

@@ -1,7 +1,6 @@
 """Why an Ascend kernel does what it does with a shape."""
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
@@ -9,12 +8,14 @@ from rich.table import Table
 from rich.text import Text
 
 from codegen.arrays import Shape
-from codegen.chips import CHIPS, Chip
+from codegen.chips import CHIPS
 from codegen.errors import InputError
-from codegen.explain.measure import Figures, measure
+from codegen.explain import trace
+from codegen.explain.measure import Figures, Meter, measure
 from codegen.spec import Pair, SoftmaxSpec
 
-MOST_ELEMENTS = 2**28  # the model runs every one of them
+MOST_ELEMENTS = 2**32
+WORTH_A_CHANGE = 1.25  # a smaller gain could be the simulator's error
 BAR_WIDTH = 60
 _BAR_STYLES = (("#", "cyan"), ("=", "green"), ("+", "yellow"), ("*", "magenta"), ("%", "blue"), ("~", "red"))
 
@@ -24,25 +25,43 @@ _REASONS = {
     "online": "a tile is too long to load whole, and sharing it between cores would save too little",
     "split_online": "there are too few tiles for the cores, or they are too long for UB, so cores share each tile",
 }
+_LIMITS = {
+    "launch": "the launch",
+    "memory": "the bandwidth of memory",
+    "l2": "the bandwidth of L2",
+    "sync_all": "SyncAll",
+    "scalar": "the scalar pipe",
+    "vector": "the vector pipe",
+    "copy_in": "one core's copies in",
+    "copy_out": "one core's copies out",
+    "waits": "pipes that wait for one another",
+}
 
 
-def explain(spec: SoftmaxSpec, chip: Chip, pair: Pair, shape: Shape) -> dict[str, Any]:
+def check(spec: SoftmaxSpec, shape: Shape) -> None:
     if shape.size > MOST_ELEMENTS:
-        raise InputError(f"explain runs the kernel, so it takes at most 2^28 elements; {shape} has {shape.size}")
+        raise InputError(f"explain follows every copy, so it takes at most 2^32 elements; {shape} has {shape.size}")
     if spec.rows_only and shape.a0 > 1:
         raise InputError(f"layout: AR has no A0 axis; for {shape}, use `layout: ARA` or `algorithm: auto`")
-    with ThreadPoolExecutor() as pool:
-        rival = None if spec.algorithm == "auto" else pool.submit(measure, spec.as_auto(pair), chip, pair, shape)
-        figures = measure(spec, chip, pair, shape)
-    advice = _advice(figures, rival.result()) if rival else None
-    return asdict(figures) | {"why": _why(spec, figures), "advice": advice}
+
+
+def explain(meter: Meter, pair: Pair, shape: Shape, trace_file: Path | None) -> dict[str, Any]:
+    spec = meter.spec
+    figures = meter.measure(pair, shape, spans_a_pipe=trace.SPANS_A_PIPE if trace_file else 0)
+    advice = (
+        None if spec.algorithm == "auto" else _advice(figures, measure(spec.as_auto(pair), meter.chip, pair, shape))
+    )
+    if trace_file:
+        trace.write(trace_file, figures.spans, figures.busy_us["launch"])
+    report = {name: value for name, value in vars(figures).items() if name != "spans"}
+    return report | {"why": _why(spec, figures), "advice": advice}
 
 
 def _why(spec: SoftmaxSpec, figures: Figures) -> str:
     tiling = figures.tiling
     notes = [_REASONS.get(figures.kernel, f"the spec asks for `algorithm: {spec.algorithm}`")]
     if tiling.get("parts", 1) > 1:
-        notes.append(f"each of {tiling['parts']} cores takes {tiling['partRLen']} of R, and they merge through memory")
+        notes.append(f"each of {tiling['parts']} cores takes a part of R, and they merge through memory")
     if figures.kernel in ("online", "split_online"):
         notes.append(f"{2 - figures.reads:.0%} of x stays in UB between the two passes")
     if tiling.get("rowsPerLine", 1) > 1 and tiling.get("tileA0Len", 1) > 1:
@@ -51,13 +70,17 @@ def _why(spec: SoftmaxSpec, figures: Figures) -> str:
 
 
 def _advice(figures: Figures, auto: Figures) -> str | None:
-    # Vector work matters only past 16 cycles per 64, where it no longer hides behind the copies.
-    wastes_bytes = figures.bytes_over_floor > 1.25 * auto.bytes_over_floor
-    if not wastes_bytes and figures.cycles_per_64 <= max(16, 1.25 * auto.cycles_per_64):
+    if figures.predicted_us < WORTH_A_CHANGE * auto.predicted_us:
         return None
     return (
-        f"use `algorithm: auto` here: its {auto.kernel} kernel moves {auto.bytes_over_floor:.2f} x the floor, "
-        f"at {auto.cycles_per_64:.1f} cycles per 64"
+        f"use `algorithm: auto` here: its {auto.kernel} kernel is predicted to take {auto.predicted_us:.1f} us, "
+        f"which is {figures.predicted_us / auto.predicted_us:.1f} x faster"
+    )
+
+
+def _times(times_us: dict[str, float]) -> str:
+    return "  ".join(
+        f"{name}={us:.1f}" for name, us in sorted(times_us.items(), key=lambda item: -item[1]) if us >= 0.05
     )
 
 
@@ -76,6 +99,9 @@ def show(console: Console, report: dict[str, Any]) -> None:
     rows: dict[str, str | Text] = {
         "kernel": report["kernel"],
         "why": report["why"],
+        "predicted": f"{report['predicted_us']:.1f} us, limited by {_LIMITS[report['limited_by']]}",
+        "busy us": _times(report["busy_us"]),
+        "vector us": _times(report["vector_functions_us"]),
         "tiling": "  ".join(f"{name}={value}" for name, value in report["tiling"].items()),
         "UB": _ub_bar(report["ub_buffers"], chip.ub_size),
         "cores": f"{report['cores']} of {chip.cores}",
@@ -84,8 +110,10 @@ def show(console: Console, report: dict[str, Any]) -> None:
         "vector cycles": f"{report['busiest_core_vector_cycles']:,}, {report['cycles_per_64']:.1f} per 64 elements",
         "copies": f"{report['busiest_core_copies']:,}",
         "barriers": str(report["barriers"]),
+        "advice": report["advice"] or "",
     }
     table = Table.grid(padding=(0, 2))
-    for name, value in (rows | ({"advice": report["advice"]} if report["advice"] else {})).items():
-        table.add_row(Text(name, "bold"), value if isinstance(value, Text) else Text(value))
-    console.print(table, "These are counts of the CPU model, not timings.")
+    for name, value in rows.items():
+        if value:
+            table.add_row(Text(name, "bold"), value if isinstance(value, Text) else Text(value))
+    console.print(table, "Counts are the CPU model's. Times are simulated, from a cold L2, and are not measurements.")

@@ -1,18 +1,24 @@
-"""The figures of one shape on one Ascend chip, from running the generated code on the CPU model."""
+"""The figures of one shape on one Ascend chip: the CPU model's counts, and the time that the simulator predicts."""
 
 import re
+import tempfile
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from codegen.arrays import Shape
 from codegen.chips import VECTOR_FLOATS, Chip
-from codegen.execute.ascend import AscendProgram, Platform, too_long
+from codegen.errors import InputError, KernelFault
+from codegen.execute.ascend import AscendProgram, Launch, Platform, too_long
+from codegen.explain.constants import constants_of
+from codegen.explain.simulate import RECORD, Prediction, Recording, replay, with_marked_loops
 from codegen.generation import generate_target
 from codegen.spec import Pair, SoftmaxSpec
 
 
 @dataclass(frozen=True)
-class Figures:
+class Figures(Prediction):
     kernel: str
     cores: int
     ub_bytes: int
@@ -29,36 +35,72 @@ class Figures:
     ub_buffers: dict[str, int]
 
 
-def _kernel(spec: SoftmaxSpec, tiling: dict[str, int]) -> str:
+class Meter:
+    """Builds a spec's sources once, for many shapes. Without `files` they are the ones that it generates."""
+
+    def __init__(
+        self,
+        spec: SoftmaxSpec,
+        chip: Chip,
+        files: Mapping[str, str] | None = None,
+        recording: Recording = Recording.ONLY_TIMING,
+    ) -> None:
+        self.spec, self.chip = spec, chip
+        self.files = generate_target(spec, chip.target) if files is None else files
+        self.program = AscendProgram(spec, chip, with_marked_loops(self.files), [recording.value])
+
+    def measure(
+        self, pair: Pair, shape: Shape, constants: Mapping[str, float] | None = None, spans_a_pipe: int = 0
+    ) -> Figures:
+        with tempfile.TemporaryDirectory() as folder:
+            launch = self._launch(pair, shape, Path(folder))
+            if (counts := launch.counts) is None:
+                raise too_long(shape, self.chip.target)
+            prediction = replay(Path(folder, RECORD), constants or constants_of(self.chip), spans_a_pipe)
+        buffers: Counter[str] = Counter()
+        for file, line, size in counts.buffers:
+            buffers[self._buffer_name(file, line)] += size
+        floor = shape.size * (pair.input.size + pair.output.size) / self.chip.cores
+        return Figures(
+            **vars(prediction),
+            kernel=_kernel(self.spec, launch.tiling),
+            cores=launch.cores,
+            ub_bytes=counts.ub_bytes,
+            reads=counts.bytes_read / (shape.size * pair.input.size),
+            busiest_core_bytes=counts.bytes,
+            busiest_core_vector_cycles=counts.vector_cycles,
+            busiest_core_copies=counts.copies,
+            barriers=counts.barriers,
+            floor_bytes=floor,
+            bytes_over_floor=counts.bytes / floor,
+            cycles_per_64=counts.vector_cycles / (shape.size / self.chip.cores / VECTOR_FLOATS),
+            workspace_bytes=launch.tiling.get("workspaceBytes", 0),
+            tiling=launch.tiling,
+            ub_buffers=dict(buffers),
+        )
+
+    def _launch(self, pair: Pair, shape: Shape, folder: Path) -> Launch:
+        try:
+            return self.program.launch(pair, shape, Platform.of(self.chip), folder)
+        except KernelFault as fault:
+            if str(fault).startswith("[too-long-to-time]"):
+                raise InputError(f"{shape} takes this kernel too many steps to simulate; try a smaller A1") from None
+            raise
+
+    def _buffer_name(self, file: str, line: int) -> str:
+        """What the line passes to InitBuffer, or else the place itself."""
+        lines = self.files.get(f"{self.chip.folder}/{file}", "").split("\n")[line - 1 : line]
+        found = re.search(r"InitBuffer\(\s*([\w.]+)", "".join(lines))
+        return found[1] if found else f"{file}:{line}"
+
+
+def measure(spec: SoftmaxSpec, chip: Chip, pair: Pair, shape: Shape, files: Mapping[str, str] | None = None) -> Figures:
+    return Meter(spec, chip, files).measure(pair, shape)
+
+
+def _kernel(spec: SoftmaxSpec, tiling: Mapping[str, int]) -> str:
     if spec.algorithm != "auto":
         return f"{spec.layout.lower()}_{spec.algorithm}"
-    if tiling["fullLoad"]:
-        return "packed_full_load" if tiling["packed"] else "full_load"
-    return "split_online" if tiling["parts"] > 1 else "online"
-
-
-def measure(spec: SoftmaxSpec, chip: Chip, pair: Pair, shape: Shape) -> Figures:
-    files = generate_target(spec, chip.target)
-    launch = AscendProgram(spec, chip, files).launch(pair, shape, Platform.of(chip))
-    if (counts := launch.counts) is None:
-        raise too_long(shape, chip.target)
-    buffers: Counter[str] = Counter()
-    for file, line, size in counts.buffers:
-        buffers[re.findall(r"InitBuffer\((\w+)", files[f"{chip.folder}/{file}"].splitlines()[line - 1])[0]] += size
-    floor = shape.size * (pair.input.size + pair.output.size) / chip.cores
-    return Figures(
-        kernel=_kernel(spec, launch.tiling),
-        cores=launch.cores,
-        ub_bytes=counts.ub_bytes,
-        reads=counts.bytes_read / (shape.size * pair.input.size),
-        busiest_core_bytes=counts.bytes,
-        busiest_core_vector_cycles=counts.vector_cycles,
-        busiest_core_copies=counts.copies,
-        barriers=counts.barriers,
-        floor_bytes=floor,
-        bytes_over_floor=counts.bytes / floor,
-        cycles_per_64=counts.vector_cycles / (shape.size / chip.cores / VECTOR_FLOATS),
-        workspace_bytes=launch.tiling.get("workspaceBytes", 0),
-        tiling=launch.tiling,
-        ub_buffers=dict(buffers),
-    )
+    if tiling.get("fullLoad"):
+        return "packed_full_load" if tiling.get("packed") else "full_load"
+    return "split_online" if tiling.get("parts", 1) > 1 else "online"

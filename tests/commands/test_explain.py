@@ -51,7 +51,7 @@ def test_triton_launches_are_compiled(explain):
     [
         ("auto", "4,0,3", "each at least 1"),
         ("auto", "4,two,3", "--shape takes"),
-        ("auto", "100000,100000,2", "at most 2^28"),
+        ("auto", "100000,100000,2", "at most 2^32"),
         ("ar_full_load_fp32", "2,3,4", "layout: ARA"),
         ("ar_full_load_fp32", "1,100000", "use `algorithm: online` or `auto`"),
         ("adjust_softmax_res", "2,3", "takes a softmax spec"),

@@ -47,12 +47,12 @@ struct Copy {
     Place ub;
     GlobalBuffer* gm;
     int64_t gmOffset, rows, rowBytes, gmGap, ubGap, elementSize;
-    bool compact;
+    bool compact, bypassesL2;
     Where at;
 
     static int64_t WholeBlocks(int64_t bytes) { return (bytes + BLOCK - 1) / BLOCK * BLOCK; }
 
-    // Checks the fields and counts the traffic. Returns whether there is anything to move.
+    // Checks the fields and counts the traffic. Returns whether there is data to move.
     bool Begin(pipe_t pipe) const
     {
         CheckRange(at, "blockCount", rows, 0, 4095);
@@ -74,8 +74,22 @@ struct Copy {
             core->counts.bytes += (last / GM_LINE - first / GM_LINE + 1) * GM_LINE;
         }
         ++core->counts.copies;
+        gm->bytesRead += pipe == PIPE_MTE2 ? rows * rowBytes : 0;
         core->pipes.Issue(pipe);
-        return true;
+        if constexpr (RECORDS) {
+            Record(pipe);
+        }
+        return !SKIPS_DATA;
+    }
+
+    // Rows make one run only if they lie back to back on both sides.
+    void Record(pipe_t pipe) const
+    {
+        gm->CheckBounds(gmOffset, (rows - 1) * (rowBytes + gmGap) + rowBytes, "copies", at);
+        const bool oneRun = gmGap == 0 && (compact || (ubGap == 0 && rowBytes % BLOCK == 0));
+        core->recorder.Add(Step::COPY, pipe, core->pipes).copy = {Recorder::AddressOf(gm, gm->size) + gmOffset,
+                                                                  rowBytes + gmGap, oneRun ? rows * rowBytes : rowBytes,
+                                                                  uint32_t(oneRun ? 1 : rows), bypassesL2};
     }
 
     // Whole blocks are written. What the data leaves over is poison, unless `padding` says what goes there.
@@ -121,16 +135,8 @@ void CopyIn(const AscendC::LocalTensor<T>& dst, const AscendC::GlobalTensor<T>& 
         Fault(at, "copy-position", "this chip does not copy into a VECCALC tensor");
     }
     const int64_t left = compact ? 0 : pad.leftPadding * sizeof(T), right = compact ? 0 : pad.rightPadding * sizeof(T);
-    const Copy copy{dst.Locate(BLOCK, at),
-                    src.buffer,
-                    src.offset,
-                    p.blockCount,
-                    p.blockLen,
-                    p.srcStride,
-                    compact ? 0 : p.dstStride,
-                    sizeof(T),
-                    compact,
-                    at};
+    const Copy copy{dst.Locate(BLOCK, at),     src.buffer, src.offset, p.blockCount,   p.blockLen, p.srcStride,
+                    compact ? 0 : p.dstStride, sizeof(T),  compact,    src.bypassesL2, at};
     const void* preset = core->padValue ? &*core->padValue : nullptr;
     copy.In(left, right, pad.leftPadding + pad.rightPadding == 0 ? nullptr : pad.isPad ? &pad.paddingValue : preset);
 }
@@ -142,8 +148,8 @@ void CopyOut(const AscendC::GlobalTensor<T>& dst, const AscendC::LocalTensor<T>&
     if (src.position == AscendC::TPosition::VECCALC) {
         Fault(at, "copy-position", "copies out start from VECIN or VECOUT, not from a VECCALC tensor");
     }
-    Copy{src.Locate(BLOCK, at), dst.buffer,  dst.offset, p.blockCount, p.blockLen,
-         p.dstStride,           p.srcStride, sizeof(T),  compact,      at}
+    Copy{src.Locate(BLOCK, at), dst.buffer, dst.offset, p.blockCount,   p.blockLen, p.dstStride,
+         p.srcStride,           sizeof(T),  compact,    dst.bypassesL2, at}
         .Out();
 }
 

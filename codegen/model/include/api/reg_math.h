@@ -1,4 +1,4 @@
-// dav-3510: arithmetic on registers. Exp, ExpSub, Ln and Div count 4 cycles, the rest 1.
+// dav-3510: arithmetic on registers.
 #pragma once
 
 #include "reg_types.h"
@@ -10,14 +10,29 @@ using AscendC::Reg::MaskMergeMode;
 template <typename T>
 constexpr bool HAS_ARITHMETIC = ONE_OF<T, float, half, bfloat16_t, int16_t, uint16_t, int32_t, uint32_t>;
 
+// The published rates: 16 elements a cycle for Exp, Ln and Div, and half a vector for integer sums and products.
+constexpr Cost ONE_CYCLE{Unit::ARITHMETIC};
+template <typename T>
+constexpr Cost SUM_OR_PRODUCT{Unit::ARITHMETIC, std::is_integral_v<T> ? 2 : 1};
+template <typename T>
+constexpr Cost EXP_OR_DIV{Unit::EXP_DIV, VECTOR / sizeof(T) / 16};
+
 // dst = operation(a, b) in each enabled lane. The others become zero, or with MERGING stay as they are.
 template <typename T, MaskMergeMode MODE, typename Operation>
-[[gnu::noinline]] void Lanewise(Register& dst, const Register& a, const Register& b, const Register& mask, int cycles,
+[[gnu::noinline]] void Lanewise(Register& dst, const Register& a, const Register& b, const Register& mask, Cost cost,
                                 Where at, Operation operation)
 {
     static_assert(HAS_ARITHMETIC<T> && MODE != MaskMergeMode::UNKNOWN, "unsupported element type or mask mode");
-    RequireVectorFunction(at);
-    core->counts.vectorCycles += cycles + (MODE == MaskMergeMode::MERGING);
+    if constexpr (MODE == MaskMergeMode::MERGING) {  // the instruction that zeroes, and then a move
+        Register zeroed;
+        Instruct(at, cost, &zeroed, &a, &b, &mask);
+        Instruct(at, ONE_CYCLE, &dst, &zeroed, &dst, &mask);
+    } else {
+        Instruct(at, cost, &dst, &a, &b, &mask);
+    }
+    if (SKIPS_DATA) {
+        return;
+    }
     const bool saturate = std::is_same_v<T, half> && core->Saturates();
     for (int lane = 0; lane < int(VECTOR / sizeof(T)); ++lane) {
         const Poison ofMask = mask.poison[lane * sizeof(T)];
@@ -46,8 +61,9 @@ template <typename T>
 [[gnu::noinline]] void Choose(Register& dst, const Register& ifSet, const Register& ifClear, const Register& mask,
                               Where at)
 {
-    RequireVectorFunction(at);
-    ++core->counts.vectorCycles;
+    if (!Instruct(at, ONE_CYCLE, &dst, &ifSet, &ifClear, &mask)) {
+        return;
+    }
     for (int lane = 0; lane < int(VECTOR / sizeof(T)); ++lane) {
         const Register& chosen = mask.data[lane * sizeof(T)] ? ifSet : ifClear;
         dst.Set(lane, chosen.Get<T>(lane), std::max(chosen.PoisonOf<T>(lane), mask.poison[lane * sizeof(T)]));
@@ -59,8 +75,9 @@ template <typename T>
 [[gnu::noinline]] void CompareLanes(Register& dst, CMPMODE mode, const Register& a, const Register& b,
                                     const Register mask, Where at)
 {
-    RequireVectorFunction(at);
-    ++core->counts.vectorCycles;
+    if (!Instruct(at, ONE_CYCLE, &dst, &a, &b, &mask)) {
+        return;
+    }
     dst.Fill(0);
     for (int lane = 0, bit = 0; bit < VECTOR; ++lane, bit += sizeof(T)) {
         dst.data[bit] = mask.data[bit] && Holds<Wide<T>>(mode, a.Get<T>(lane), b.Get<T>(lane));
@@ -74,38 +91,38 @@ template <typename T>
 
 namespace AscendC::Reg {
 
-#define MODEL_BINARY(Name, CYCLES, SUPPORTED, EXPRESSION)                                                       \
-    template <typename T = DefaultType, MaskMergeMode MODE = MaskMergeMode::ZEROING, typename U>                \
-    void Name(U& dst, U& src0, U& src1, MaskReg& mask, MODEL_AT)                                                \
-    {                                                                                                           \
-        using E = model::ElementOf<T, U>;                                                                       \
-        static_assert(SUPPORTED, #Name " does not support this element type or mask mode");                     \
-        model::Lanewise<E, MODE>(dst, src0, src1, mask, CYCLES, at, [](auto a, auto b) { return EXPRESSION; }); \
+#define MODEL_BINARY(Name, COST, SUPPORTED, EXPRESSION)                                                              \
+    template <typename T = DefaultType, MaskMergeMode MODE = MaskMergeMode::ZEROING, typename U>                     \
+    void Name(U& dst, U& src0, U& src1, MaskReg& mask, MODEL_AT)                                                     \
+    {                                                                                                                \
+        using E = model::ElementOf<T, U>;                                                                            \
+        static_assert(SUPPORTED, #Name " does not support this element type or mask mode");                          \
+        model::Lanewise<E, MODE>(dst, src0, src1, mask, model::COST, at, [](auto a, auto b) { return EXPRESSION; }); \
     }
 #define MODEL_ZEROING (MODE == MaskMergeMode::ZEROING)
 #define MODEL_IS(...) (model::ONE_OF<E, __VA_ARGS__>)
 
-MODEL_BINARY(Add, 1, true, a + b)
-MODEL_BINARY(Max, 1, true, model::Larger(a, b))
-MODEL_BINARY(Min, 1, true, model::Smaller(a, b))
-MODEL_BINARY(Sub, 1, MODEL_ZEROING, a - b)
-MODEL_BINARY(Mul, 1, MODEL_ZEROING, a* b)
-MODEL_BINARY(Div, 4, MODEL_ZEROING && !MODEL_IS(bfloat16_t),
+MODEL_BINARY(Add, SUM_OR_PRODUCT<E>, true, a + b)
+MODEL_BINARY(Max, ONE_CYCLE, true, model::Larger(a, b))
+MODEL_BINARY(Min, ONE_CYCLE, true, model::Smaller(a, b))
+MODEL_BINARY(Sub, SUM_OR_PRODUCT<E>, MODEL_ZEROING, a - b)
+MODEL_BINARY(Mul, SUM_OR_PRODUCT<E>, MODEL_ZEROING, a* b)
+MODEL_BINARY(Div, EXP_OR_DIV<E>, MODEL_ZEROING && !MODEL_IS(bfloat16_t),
              std::is_integral_v<E>&& b == 0
                  ? -1
                  : model::FlushSubnormal<E>(model::FlushSubnormal<E>(a) / model::FlushSubnormal<E>(b)))
 
-#define MODEL_UNARY(Name, CYCLES, SUPPORTED, EXPRESSION)                                                     \
-    template <typename T = DefaultType, MaskMergeMode MODE = MaskMergeMode::ZEROING, typename U>             \
-    void Name(U& dst, U& src, MaskReg& mask, MODEL_AT)                                                       \
-    {                                                                                                        \
-        using E = model::ElementOf<T, U>;                                                                    \
-        static_assert(MODEL_ZEROING && SUPPORTED, #Name " does not support this element type or mask mode"); \
-        model::Lanewise<E, MODE>(dst, src, src, mask, CYCLES, at, [](auto a, auto) { return EXPRESSION; });  \
+#define MODEL_UNARY(Name, COST, SUPPORTED, EXPRESSION)                                                           \
+    template <typename T = DefaultType, MaskMergeMode MODE = MaskMergeMode::ZEROING, typename U>                 \
+    void Name(U& dst, U& src, MaskReg& mask, MODEL_AT)                                                           \
+    {                                                                                                            \
+        using E = model::ElementOf<T, U>;                                                                        \
+        static_assert(MODEL_ZEROING && SUPPORTED, #Name " does not support this element type or mask mode");     \
+        model::Lanewise<E, MODE>(dst, src, src, mask, model::COST, at, [](auto a, auto) { return EXPRESSION; }); \
     }
 
-MODEL_UNARY(Exp, 4, MODEL_IS(float, half), model::FlushSubnormal<E>(std::exp(a)))
-MODEL_UNARY(Ln, 4, MODEL_IS(float, half), std::log(model::FlushSubnormal<E>(a)))
+MODEL_UNARY(Exp, EXP_OR_DIV<E>, MODEL_IS(float, half), model::FlushSubnormal<E>(std::exp(a)))
+MODEL_UNARY(Ln, EXP_OR_DIV<E>, MODEL_IS(float, half), std::log(model::FlushSubnormal<E>(a)))
 
 #define MODEL_WITH_SCALAR(Name, Binary, SUPPORTED)                             \
     template <typename T = DefaultType, typename S, typename U>                \
@@ -126,10 +143,11 @@ void ExpSub(U& dst, U& src0, U& src1, MaskReg& mask, MODEL_AT)
 {
     static_assert(std::is_same_v<model::ElementOf<T, U>, float>, "ExpSub is modelled for float only");
     const bool byTable = model::platform.otherReading;
-    model::Lanewise<float, MaskMergeMode::ZEROING>(dst, src0, src1, mask, 4, at, [byTable](float a, float b) {
-        const bool listedAsZero = byTable && std::isinf(a) && (a < 0 ? b == b : std::isfinite(b));
-        return listedAsZero ? 0.0f : model::FlushSubnormal<float>(std::exp(a - b));
-    });
+    model::Lanewise<float, MaskMergeMode::ZEROING>(
+        dst, src0, src1, mask, model::EXP_OR_DIV<float>, at, [byTable](float a, float b) {
+            const bool listedAsZero = byTable && std::isinf(a) && (a < 0 ? b == b : std::isfinite(b));
+            return listedAsZero ? 0.0f : model::FlushSubnormal<float>(std::exp(a - b));
+        });
 }
 
 template <typename T = DefaultType, typename U>
@@ -146,6 +164,7 @@ void Duplicate(U& dst, S scalar, MaskReg& mask, MODEL_AT)
     if constexpr (std::is_same_v<S, U>) {  // lane 0 of a register
         value = model::Splat(scalar.template Get<E>(0), scalar.template PoisonOf<E>(0));
         value.sources = scalar.sources;
+        value.madeBy = scalar.madeBy;
     } else {
         value = model::Splat(E(scalar));
     }
@@ -155,7 +174,7 @@ void Duplicate(U& dst, S scalar, MaskReg& mask, MODEL_AT)
 template <typename T = DefaultType, typename S, typename U>
 void Duplicate(U& dst, S scalar, MODEL_AT)
 {
-    MaskReg all = CreateMask<uint8_t>();
+    MaskReg all(model::VECTOR, 1);
     Duplicate<T>(dst, model::ElementOf<T, U>(scalar), all, at);
 }
 
@@ -191,8 +210,9 @@ template <ReduceType TYPE = ReduceType::SUM, typename T = DefaultType, typename 
 {
     using E = model::ElementOf<T, U>;
     static_assert(MODEL_IS(float, half, int32_t, uint32_t), "Reduce does not support this element type");
-    model::RequireVectorFunction(at);
-    ++model::core->counts.vectorCycles;
+    if (!model::Instruct(at, {model::Unit::REDUCTION}, &dst, &src, &mask)) {
+        return;
+    }
     model::Wide<E> lanes[U::LANES];
     model::Poison poison = model::Worst(mask.poison, model::VECTOR);
     for (int lane = 0; lane < U::LANES; ++lane) {
@@ -237,8 +257,10 @@ template <typename To, typename From, const CastTrait& TRAIT>
         "a narrowing Cast trait needs a saturation mode and a rounding mode");
     static_assert(ROUND != RoundMode::CAST_ODD || std::is_same_v<To, half>,
                   "a Cast trait takes CAST_ODD only from float to half");
-    model::RequireVectorFunction(at);
-    ++model::core->counts.vectorCycles;
+    constexpr bool TO_INTEGER = std::is_integral_v<To>;
+    if (!model::Instruct(at, {model::Unit::ARITHMETIC, TO_INTEGER ? 2 : 1}, &dst, &src, &mask)) {
+        return;
+    }
     const bool saturate = (model::core->control >> 60 & 1) ? model::core->Saturates() : TRAIT.satMode == SatMode::SAT;
     model::Register result;
     result.Fill(0);
@@ -249,6 +271,7 @@ template <typename To, typename From, const CastTrait& TRAIT>
                    mask.data[bit] ? std::max(src.template PoisonOf<From>(from), mask.poison[bit]) : mask.poison[bit]);
     }
     result.sources = src.sources | mask.sources;
+    result.madeBy = dst.madeBy;
     dst = result;
 }
 

@@ -13,14 +13,15 @@ inline uint32_t BytesOfBlock(int64_t block, int64_t offset, int64_t bytes)
     return uint32_t((1ull << end) - (1ull << first));
 }
 
-// Starts a load into `dst`, or a store.
-inline void BeginAccess(Where at, Register* dst = nullptr)
+// Starts a load into `dst`, or a store. Returns whether to move the values.
+inline bool BeginAccess(Where at, Cost cost, Register* dst, const Register* a = nullptr, const Register* b = nullptr,
+                        const Register* c = nullptr)
 {
-    RequireVectorFunction(at);
     ++core->accesses;
     if (dst != nullptr) {
         dst->sources = 1ull << core->accesses % 64;
     }
+    return Instruct(at, cost, dst, a, b, c);
 }
 
 // A load may run past the end of its buffer, or race with a store. Those bytes arrive as poison.
@@ -105,7 +106,6 @@ void ForEachIndex(T* base, const Index& index, const Register& mask, Where at, A
                   "indices are unsigned and as wide as the elements");
     const Place origin = core->Find(base, BLOCK, at);
     RequireClean(mask.poison, VECTOR, "the mask of a gather or scatter", at);
-    core->counts.vectorCycles += 4;
     for (int lane = 0; lane < Index::LANES; ++lane) {
         if (mask.data[lane * sizeof(T)]) {
             RequireClean(index.poison + lane * sizeof(I), sizeof(I), "an index", at);
@@ -135,7 +135,7 @@ void LocalMemBar(MODEL_AT)
     static_assert(
         (BEFORE == MemType::VEC_ALL) == (AFTER == MemType::VEC_ALL) && (BEFORE != MemType::VEC_LOAD || AFTER != BEFORE),
         "the chip has no such barrier");
-    model::RequireVectorFunction(at);
+    model::Instruct(at, {model::Unit::BARRIER}, nullptr);
     model::Core& core = *model::core;
     core.storeThenLoad =
         BEFORE != MemType::VEC_LOAD && AFTER != MemType::VEC_STORE ? core.accesses : core.storeThenLoad;
@@ -151,7 +151,9 @@ template <typename T = DefaultType, LoadDist DIST = LoadDist::DIST_NORM, typenam
     static_assert(DIST == LoadDist::DIST_NORM || sizeof(T) == (DIST == LoadDist::DIST_BRC_B32 ? 4 : 2),
                   "this load dist is for another element width");
     constexpr bool BROADCASTS = DIST == LoadDist::DIST_BRC_B16 || DIST == LoadDist::DIST_BRC_B32;
-    model::BeginAccess(at, &dst);
+    if (!model::BeginAccess(at, {model::Unit::LOAD}, &dst)) {
+        return;
+    }
     const model::Place from = model::core->Find(address, BROADCASTS ? sizeof(T) : model::BLOCK, at);
     model::LoadBytes(dst, 0, from,
                      BROADCASTS                    ? sizeof(T)
@@ -174,7 +176,9 @@ void StoreAlign(T* address, U& src, MaskReg& mask, MODEL_AT)
     static_assert(std::is_same_v<T, typename U::Element>, "the pointer and the register differ in type");
     static_assert(DIST == StoreDist::DIST_NORM || DIST == StoreDist::DIST_PACK_B32 || sizeof(T) == (WIDE ? 4 : 2),
                   "this store dist is for another element width");
-    model::BeginAccess(at);
+    if (!model::BeginAccess(at, {model::Unit::STORE}, nullptr, &src, &mask)) {
+        return;
+    }
     if constexpr (DIST == StoreDist::DIST_FIRST_ELEMENT_B16 || DIST == StoreDist::DIST_FIRST_ELEMENT_B32) {
         model::StoreBytes(model::core->Find(address, sizeof(T), at), src, src.data, src.poison, sizeof(T), at);
     } else {
@@ -189,9 +193,10 @@ template <typename T = DefaultType, typename U>
 void Load(U& dst, T* address, MODEL_AT)
 {
     static_assert(std::is_same_v<T, typename U::Element>, "the pointer and the register differ in type");
-    model::BeginAccess(at, &dst);
-    model::LoadBytes(dst, 0, model::core->Find(address, sizeof(T), at), model::VECTOR, at);
-    ++model::core->counts.vectorCycles;
+    model::Instruct(at, {model::Unit::LOAD}, &dst);  // the block that the address lies in
+    if (model::BeginAccess(at, {model::Unit::LOAD}, &dst, &dst)) {
+        model::LoadBytes(dst, 0, model::core->Find(address, sizeof(T), at), model::VECTOR, at);
+    }
 }
 
 template <typename T, typename U, typename Index>
@@ -199,7 +204,9 @@ template <typename T, typename U, typename Index>
 {
     static_assert(std::is_same_v<T, typename U::Element>, "the pointer and the register differ in type");
     const Index indices = index;
-    model::BeginAccess(at, &dst);
+    if (!model::BeginAccess(at, {model::Unit::GATHER, 2}, &dst, &indices, &mask)) {
+        return;
+    }
     dst.Fill(0);
     model::ForEachIndex(base, indices, mask, at, [&](int lane, model::Place from) {
         model::LoadBytes(dst, lane * sizeof(T), from, sizeof(T), at);
@@ -210,7 +217,9 @@ template <typename T, typename U, typename Index>
 [[gnu::noinline]] void Scatter(T* base, U& src, Index& index, MaskReg& mask, MODEL_AT)
 {
     static_assert(std::is_same_v<T, typename U::Element>, "the pointer and the register differ in type");
-    model::BeginAccess(at);
+    if (!model::BeginAccess(at, {model::Unit::GATHER, 2}, nullptr, &src, &index, &mask)) {
+        return;
+    }
     model::NamedRegister lanes = src;
     model::ForEachIndex(base, index, mask, at, [&](int lane, model::Place to) {
         lanes.name = ++model::core->registers;  // lanes with one index land in no fixed order

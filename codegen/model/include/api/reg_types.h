@@ -45,6 +45,7 @@ struct Register {
 
     uint8_t data[VECTOR];  // in a mask, each byte is one of its 256 bits
     Poison poison[VECTOR];
+    uint32_t madeBy = 0;  // the instruction of the record that this value is the result of
     uint64_t sources = 0;  // the loads that this value depends on: bit n stands for those numbered n modulo 64
 };
 
@@ -53,6 +54,56 @@ struct NamedRegister : Register {
     void operator=(const Register& value) { Register::operator=(value); }
     uint32_t name = ++core->registers;
 };
+
+// Every Reg call starts here, once for each instruction that it stands for, with its cost and the registers it reads.
+// Returns whether to go on and compute the values.
+inline bool Instruct(Where at, Cost cost, Register* dst, const Register* a = nullptr, const Register* b = nullptr,
+                     const Register* c = nullptr)
+{
+    RequireVectorFunction(at);
+    const bool computes = cost.unit <= Unit::REDUCTION || cost.unit == Unit::GATHER;
+    core->counts.vectorCycles += computes ? int(cost.cycles) : 0;
+    if constexpr (RECORDS) {
+        const uint32_t number =
+            Recorder::AddInstruction({cost, {a ? a->madeBy : 0, b ? b->madeBy : 0, c ? c->madeBy : 0}});
+        if (dst != nullptr) {
+            dst->madeBy = number;
+        }
+    }
+    return !SKIPS_DATA;
+}
+
+// Pointers change what a vector function computes, but not which instructions it runs.
+template <typename T>
+uint64_t KeyOf(T argument)
+{
+    uint64_t key = 0;
+    if constexpr (std::is_pointer_v<T>) {
+        key = argument != nullptr;
+    } else {
+        Write(&key, argument);
+    }
+    return key;
+}
+
+template <auto FUNCTION, typename... Arguments>
+void RunAndRecord(Arguments... arguments)
+{
+    struct Known {
+        uint32_t function, launch = 0;
+        int64_t vectorCycles;
+    };
+    static std::map<std::array<uint64_t, sizeof...(Arguments)>, Known> earlierCalls;
+    Known& known = earlierCalls[{KeyOf(arguments)...}];
+    const int64_t before = core->counts.vectorCycles;
+    if (!SKIPS_DATA || known.launch != Recorder::launches) {
+        const uint32_t function = Recorder::NewFunction(__PRETTY_FUNCTION__);
+        FUNCTION(arguments...);
+        known = {function, Recorder::launches, core->counts.vectorCycles - before};
+    }
+    core->counts.vectorCycles = before + known.vectorCycles;
+    core->recorder.Add(Step::FUNCTION, PIPE_V, core->pipes).function = known.function;
+}
 
 }  // namespace model
 
@@ -69,7 +120,11 @@ void asc_vf_call(Arguments... arguments)
     core.pipes.Issue(PIPE_V);
     core.storeThenLoad = core.storeThenStore = core.loadThenStore = core.accesses;
     core.inVectorFunction = true;
-    FUNCTION(arguments...);
+    if constexpr (model::RECORDS) {
+        model::RunAndRecord<FUNCTION>(arguments...);
+    } else {
+        FUNCTION(arguments...);
+    }
     core.inVectorFunction = false;
 }
 
@@ -105,18 +160,22 @@ struct MaskReg : model::Register {
 };
 
 template <typename T, MaskPattern PATTERN = MaskPattern::ALL>
-MaskReg CreateMask()
+MaskReg CreateMask(MODEL_AT)
 {
     constexpr uint32_t LANES[16] = {256, 1, 2, 3, 4, 8, 16, 32, 64, 128};
-    return {LANES[int(PATTERN)], sizeof(T)};
+    MaskReg mask(LANES[int(PATTERN)], sizeof(T));
+    model::Instruct(at, {model::Unit::MASK}, &mask);
+    return mask;
 }
 
 template <typename T>
-MaskReg UpdateMask(uint32_t& remaining)
+MaskReg UpdateMask(uint32_t& remaining, MODEL_AT)
 {
     const uint32_t lanes = remaining < RegTensor<T>::LANES ? remaining : RegTensor<T>::LANES;
     remaining -= lanes;
-    return {lanes, sizeof(T)};
+    MaskReg mask(lanes, sizeof(T));
+    model::Instruct(at, {model::Unit::MASK}, &mask);
+    return mask;
 }
 
 }  // namespace Reg
@@ -128,8 +187,12 @@ namespace model {
 template <typename T, typename U>
 using ElementOf = std::enable_if_t<ONE_OF<T, AscendC::Reg::DefaultType, typename U::Element>, typename U::Element>;
 
-inline void CombineMasks(Register& dst, const Register& a, const Register& b, const Register& mask, int truthTable)
+inline void CombineMasks(Register& dst, const Register& a, const Register& b, const Register& mask, int truthTable,
+                         Where at)
 {
+    if (!Instruct(at, {Unit::MASK}, &dst, &a, &b, &mask)) {
+        return;
+    }
     for (int bit = 0; bit < VECTOR; ++bit) {
         const bool on = mask.data[bit];
         dst.poison[bit] = std::max(mask.poison[bit], on ? std::max(a.poison[bit], b.poison[bit]) : Poison(0));
@@ -142,8 +205,17 @@ inline void CombineMasks(Register& dst, const Register& a, const Register& b, co
 
 namespace AscendC::Reg {
 
-inline void Not(MaskReg& dst, MaskReg& src, MaskReg& mask) { model::CombineMasks(dst, src, src, mask, 0b0001); }
-inline void And(MaskReg& dst, MaskReg& a, MaskReg& b, MaskReg& mask) { model::CombineMasks(dst, a, b, mask, 0b1000); }
-inline void Or(MaskReg& dst, MaskReg& a, MaskReg& b, MaskReg& mask) { model::CombineMasks(dst, a, b, mask, 0b1110); }
+inline void Not(MaskReg& dst, MaskReg& src, MaskReg& mask, MODEL_AT)
+{
+    model::CombineMasks(dst, src, src, mask, 0b0001, at);
+}
+inline void And(MaskReg& dst, MaskReg& a, MaskReg& b, MaskReg& mask, MODEL_AT)
+{
+    model::CombineMasks(dst, a, b, mask, 0b1000, at);
+}
+inline void Or(MaskReg& dst, MaskReg& a, MaskReg& b, MaskReg& mask, MODEL_AT)
+{
+    model::CombineMasks(dst, a, b, mask, 0b1110, at);
+}
 
 }  // namespace AscendC::Reg

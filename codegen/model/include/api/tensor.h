@@ -8,6 +8,8 @@ namespace AscendC {
 
 enum class TPosition { VECIN, VECOUT, VECCALC };
 enum class Hardware { UB };
+enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL };
+enum class CacheRwMode { READ = 1, WRITE, RW };
 
 template <typename T>
 class LocalTensor {
@@ -119,6 +121,14 @@ public:
         offset = buffer == nullptr ? 0 : reinterpret_cast<uint8_t*>(pointer) - buffer->data;
     }
 
+    // The hint outlasts SetGlobalBuffer, and passes to the views that operator[] makes afterwards.
+    template <CacheRwMode RW_MODE = CacheRwMode::RW>
+    void SetL2CacheHint(CacheMode mode)
+    {
+        static_assert(RW_MODE == CacheRwMode::RW, "the vendor reserves this parameter");
+        bypassesL2 = mode == CacheMode::CACHE_MODE_DISABLE;
+    }
+
     GlobalTensor operator[](uint64_t index) const
     {
         GlobalTensor view = *this;
@@ -129,6 +139,7 @@ public:
     // The rest is the model's own.
     model::GlobalBuffer* buffer = nullptr;
     int64_t offset = 0;
+    bool bypassesL2 = false;
 };
 
 }  // namespace AscendC

@@ -1,5 +1,4 @@
-// dav-2201: the LocalTensor vector calls. A repeat counts 2 cycles for Exp, Ln and Div, 4 for Gather, 7 for
-// ReduceRepeat and 1 for the rest. Subnormals are kept.
+// dav-2201: the LocalTensor vector calls. Subnormals are kept.
 #pragma once
 
 #include "queue.h"
@@ -23,13 +22,13 @@ enum class ReduceOrder { ORDER_VALUE_INDEX, ORDER_INDEX_VALUE, ORDER_ONLY_VALUE,
 #define MODEL_TAKES(Name, ...) \
     static_assert(model::ONE_OF<T, __VA_ARGS__>, #Name " does not support this element type on dav-2201")
 
-#define MODEL_BINARY(Name, CYCLES, EXPRESSION, ...)                                                               \
+#define MODEL_BINARY(Name, COST, EXPRESSION, ...)                                                                 \
     template <typename T>                                                                                         \
     void Name##Repeats(const model::Repeats& walk, const model::Operand& dst, const model::Operand& src0,         \
                        const model::Operand& src1)                                                                \
     {                                                                                                             \
         MODEL_TAKES(Name, __VA_ARGS__);                                                                           \
-        model::Elementwise<T>(walk, CYCLES, dst, &src0, &src1, CYCLES == 1,                                       \
+        model::Elementwise<T>(walk, model::COST, dst, &src0, &src1, model::COST.unit == model::Unit::ARITHMETIC,  \
                               [](auto a, auto b) { return EXPRESSION; });                                         \
     }                                                                                                             \
     template <typename T>                                                                                         \
@@ -47,37 +46,38 @@ enum class ReduceOrder { ORDER_VALUE_INDEX, ORDER_INDEX_VALUE, ORDER_ONLY_VALUE,
                          {src1, at, p.src1BlkStride, p.src1RepStride});                                           \
     }
 
-MODEL_BINARY(Add, 1, a + b, half, float, int16_t, int32_t)
-MODEL_BINARY(Sub, 1, a - b, half, float, int16_t, int32_t)
-MODEL_BINARY(Mul, 1, a* b, half, float, int16_t, int32_t)
-MODEL_BINARY(Max, 1, model::Larger(a, b), half, float, int16_t, int32_t)
-MODEL_BINARY(Min, 1, model::Smaller(a, b), half, float, int16_t, int32_t)
-MODEL_BINARY(Div, 2, a / b, half, float)
+MODEL_BINARY(Add, ONE_CYCLE, a + b, half, float, int16_t, int32_t)
+MODEL_BINARY(Sub, ONE_CYCLE, a - b, half, float, int16_t, int32_t)
+MODEL_BINARY(Mul, ONE_CYCLE, a* b, half, float, int16_t, int32_t)
+MODEL_BINARY(Max, ONE_CYCLE, model::Larger(a, b), half, float, int16_t, int32_t)
+MODEL_BINARY(Min, ONE_CYCLE, model::Smaller(a, b), half, float, int16_t, int32_t)
+MODEL_BINARY(Div, EXP_OR_DIV<T>, a / b, half, float)
 
-#define MODEL_UNARY(Name, CYCLES, PARAMETER, EXPRESSION, ...)                                                       \
-    template <typename T>                                                                                           \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, PARAMETER int32_t count, MODEL_AT)              \
-    {                                                                                                               \
-        MODEL_TAKES(Name, __VA_ARGS__);                                                                             \
-        const model::Operand source(src, at);                                                                       \
-        model::Elementwise<T>(model::Repeats::Counted(count, MODEL_LANES, at), CYCLES, {dst, at}, &source, nullptr, \
-                              false, [=](auto a, auto) { return EXPRESSION; });                                     \
+#define MODEL_UNARY(Name, COST, PARAMETER, EXPRESSION, ...)                                                     \
+    template <typename T>                                                                                       \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, PARAMETER int32_t count, MODEL_AT)          \
+    {                                                                                                           \
+        MODEL_TAKES(Name, __VA_ARGS__);                                                                         \
+        const model::Operand source(src, at);                                                                   \
+        model::Elementwise<T>(model::Repeats::Counted(count, MODEL_LANES, at), model::COST, {dst, at}, &source, \
+                              nullptr, false, [=](auto a, auto) { return EXPRESSION; });                        \
     }
 #define MODEL_SCALAR const T &scalar,
 
-MODEL_UNARY(Exp, 2, , std::exp(a), half, float)
-MODEL_UNARY(Ln, 2, , std::log(a), half, float)
-MODEL_UNARY(Adds, 1, MODEL_SCALAR, a + scalar, half, float, int16_t, int32_t)
-MODEL_UNARY(Muls, 1, MODEL_SCALAR, a* scalar, half, float, int16_t, int32_t)
+MODEL_UNARY(Exp, EXP_OR_DIV<T>, , std::exp(a), half, float)
+MODEL_UNARY(Ln, EXP_OR_DIV<T>, , std::log(a), half, float)
+MODEL_UNARY(Adds, ONE_CYCLE, MODEL_SCALAR, a + scalar, half, float, int16_t, int32_t)
+MODEL_UNARY(Muls, ONE_CYCLE, MODEL_SCALAR, a* scalar, half, float, int16_t, int32_t)
 
 template <typename T>
 void DuplicateRepeats(const model::Repeats& walk, const model::Operand& dst, T value)
 {
-    model::RunRepeats(walk, 1, dst, nullptr, nullptr, false, [=](model::Lanes& result, auto&, auto&, int64_t) {
-        for (int lane = 0; lane < MODEL_LANES; ++lane) {
-            model::Write(result.data + lane * sizeof(T), value);
-        }
-    });
+    model::RunRepeats(walk, model::ONE_CYCLE, dst, nullptr, nullptr, false,
+                      [=](model::Lanes& result, auto&, auto&, int64_t) {
+                          for (int lane = 0; lane < MODEL_LANES; ++lane) {
+                              model::Write(result.data + lane * sizeof(T), value);
+                          }
+                      });
 }
 
 template <typename T>
@@ -128,7 +128,7 @@ void Cast(const LocalTensor<T>& dst, const LocalTensor<From>& src, RoundMode mod
         model::Fault(at, "cast-mode", "the chip has no such rounding mode for this pair of types");
     }
     const model::Operand source(src, at);
-    model::RunRepeats(model::Repeats::Counted(count, 64, at), 1, {dst, at}, &source, nullptr, false,
+    model::RunRepeats(model::Repeats::Counted(count, 64, at), model::ONE_CYCLE, {dst, at}, &source, nullptr, false,
                       [=](model::Lanes& result, const model::Lanes& a, auto&, int64_t) {
                           for (int lane = 0; lane < 64; ++lane) {
                               model::Write(result.data + lane * sizeof(T),
@@ -143,7 +143,7 @@ void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, int64_t repeats,
 {
     const model::Operand source(src, at);
     const auto walk = model::Repeats::Masked(MODEL_LANES, repeats, MODEL_LANES, at);
-    model::RunRepeats(walk, 1, {dst, at, p.dstBlkStride, p.dstRepStride}, nullptr, nullptr, false,
+    model::RunRepeats(walk, model::ONE_CYCLE, {dst, at, p.dstBlkStride, p.dstRepStride}, nullptr, nullptr, false,
                       [&](model::Lanes& result, auto&, auto&, int64_t first) {
                           for (int lane = 0; lane < MODEL_LANES; ++lane) {
                               model::Fetch(source, (first + lane) * sizeof(T) / model::BLOCK * sizeof(T), result, lane);
@@ -156,9 +156,11 @@ template <typename T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base,
             uint32_t count, MODEL_AT)
 {
+    // The call narrows its count of whole repeats to 8 bits, and past that would gather too little.
+    model::CheckRange(at, "the element count of Gather", count, 0, 256 * MODEL_LANES - 1);
     const model::Operand source(src, at), table(offsets, at);
-    model::RunRepeats(model::Repeats::Counted(count, MODEL_LANES, at), 4, {dst, at}, nullptr, nullptr, false,
-                      [&](model::Lanes& result, auto&, auto&, int64_t first) {
+    model::RunRepeats(model::Repeats::Counted(count, MODEL_LANES, at), model::GATHERING<T>, {dst, at}, nullptr, nullptr,
+                      false, [&](model::Lanes& result, auto&, auto&, int64_t first) {
                           model::Lanes offset;
                           for (int lane = 0; lane < MODEL_LANES && first + lane < count; ++lane) {
                               model::Fetch(table, (first + lane) * sizeof(uint32_t), offset, 0);
@@ -181,7 +183,9 @@ void ReduceRepeat(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t 
     model::CheckRange(at, "srcRepStride", repeatStride, 0, 65535);
     const auto walk = model::Repeats::Masked(mask, repeats, MODEL_LANES, at);
     const model::Operand source(src, at, blockStride, repeatStride);
-    model::BeginInstruction(7 * repeats);
+    if (!model::BeginInstruction(model::WHOLE_REDUCTION, repeats)) {
+        return;
+    }
     for (int repeat = 0; repeat < repeats; ++repeat) {
         model::Lanes lanes = {};
         model::Wide<T> values[MODEL_LANES];
@@ -225,7 +229,9 @@ void Compares(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src, T scal
     const auto walk = model::Repeats::Counted(count, MODEL_LANES, at);
     const model::Operand source(src, at);
     const model::Place to = dst.Locate(model::BLOCK, at);
-    model::BeginInstruction(walk.repeats);
+    if (!model::BeginInstruction(model::ONE_CYCLE, walk.repeats)) {
+        return;
+    }
     for (int64_t repeat = 0, byte = 0; repeat < walk.repeats; ++repeat) {
         model::Lanes lanes;
         source.Move(walk, repeat, lanes, false);
@@ -266,8 +272,8 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<uint8_t>& bits, const L
     }
     const model::Operand ifSet(src0, at), ifClear(src1, at);
     const model::Place mask = bits.Locate(model::BLOCK, at);
-    model::RunRepeats(model::Repeats::Counted(count, MODEL_LANES, at), 1, {dst, at}, &ifSet, &ifClear, false,
-                      [&](model::Lanes& result, const model::Lanes& a, const model::Lanes& b, int64_t first) {
+    model::RunRepeats(model::Repeats::Counted(count, MODEL_LANES, at), model::ONE_CYCLE, {dst, at}, &ifSet, &ifClear,
+                      false, [&](model::Lanes& result, const model::Lanes& a, const model::Lanes& b, int64_t first) {
                           for (int lane = 0; lane < MODEL_LANES && first + lane < count; ++lane) {
                               const model::Place byte{mask.buffer, mask.offset + ((reusesBits ? 0 : first) + lane) / 8};
                               model::core->Touch(byte, 1, PIPE_V, false, at);
@@ -278,6 +284,9 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<uint8_t>& bits, const L
                                   std::max(chosen.poison[lane], known ? model::Poison(0) : *byte.Poisons());
                           }
                       });
+    if constexpr (model::RECORDS) {
+        model::Recorder::AddPreparation(reusesBits ? 1 : 2);  // they point the compare-mask register at `bits`
+    }
 }
 
 #undef MODEL_LANES

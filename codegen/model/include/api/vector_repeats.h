@@ -2,11 +2,19 @@
 #pragma once
 
 #include <functional>
+#include <numeric>
 #include <utility>
 
 #include "tensor.h"
 
 namespace model {
+
+// The published rates, in cycles for each repeat.
+constexpr Cost ONE_CYCLE{Unit::ARITHMETIC}, WHOLE_REDUCTION{Unit::REDUCTION, 7};
+template <typename T>
+constexpr Cost EXP_OR_DIV{Unit::EXP_DIV, VECTOR / sizeof(T) / 32};
+template <typename T>
+constexpr Cost GATHERING{Unit::GATHER, VECTOR / sizeof(T) / 5.0f};
 
 // Which lanes of which repeats an instruction works on.
 struct Repeats {
@@ -157,20 +165,51 @@ inline void Fetch(const Operand& source, int64_t offset, Lanes& lanes, int lane)
     lanes.poison[lane] = Worst(from.Poisons(), source.size);
 }
 
-inline void BeginInstruction(int64_t cycles)
+// UB has 16 groups of banks, which take its blocks in turn, and each group serves one block a cycle. Returns the cycles
+// that a repeat needs for that reason, on average.
+inline float BankCycles(const Repeats& walk, const Operand& dst, const Operand* src0, const Operand* src1)
+{
+    constexpr int GROUPS = 16;
+    float cycles = 1;
+    for (const Operand* operand : {&dst, src0, src1}) {
+        if (operand != nullptr && operand->blockStride != 0) {
+            cycles = std::max<float>(cycles, std::gcd(operand->blockStride, GROUPS) / 2);
+        }
+    }
+    if (src1 == nullptr || src0->blockStride != src1->blockStride || walk.repeats == 0) {
+        return cycles;
+    }
+    const int64_t period = std::min<int64_t>(walk.repeats, GROUPS);
+    int clashes = 0;
+    for (int64_t repeat = 0; repeat < period; ++repeat) {
+        const int64_t apart = src0->Block(walk, repeat, 0).Address() - src1->Block(walk, repeat, 0).Address();
+        clashes += apart != 0 && apart % (GROUPS * BLOCK) == 0;
+    }
+    return cycles * (1 + float(clashes) / period);
+}
+
+// Every vector call starts here, once for each instruction that it stands for, with the cost of one repeat.
+// Returns whether to go on and compute the values.
+inline bool BeginInstruction(Cost cost, int64_t repeats, float bankCycles = 1)
 {
     core->pipes.Issue(PIPE_V);
-    core->counts.vectorCycles += cycles;
+    core->counts.vectorCycles += std::lround(repeats * cost.cycles);
+    if constexpr (RECORDS) {
+        core->recorder.AddVectorInstruction(cost.unit, repeats * std::max(cost.cycles, bankCycles), core->pipes);
+    }
+    return !SKIPS_DATA;
 }
 
 // Runs `compute(result, a, b, index of the first element)` for each repeat. The result starts with its sources' poison.
 using Compute = std::function<void(Lanes&, const Lanes&, const Lanes&, int64_t)>;
 
-[[gnu::noinline]] inline void RunRepeats(const Repeats& walk, int cycles, const Operand& dst, const Operand* src0,
+[[gnu::noinline]] inline void RunRepeats(const Repeats& walk, Cost cost, const Operand& dst, const Operand* src0,
                                          const Operand* src1, bool mayAccumulate, const Compute& compute)
 {
     CheckRange(dst.at, "the destination's block stride", dst.blockStride, 1, 65535);
-    BeginInstruction(walk.repeats * cycles);
+    if (!BeginInstruction(cost, walk.repeats, RECORDS ? BankCycles(walk, dst, src0, src1) : 1)) {
+        return;
+    }
     const bool accumulates =
         mayAccumulate && src1->place.Data() == dst.place.Data() && (src1->repeatStride == 0 || dst.repeatStride == 0);
     Lanes sources[2] = {}, result;
@@ -191,16 +230,15 @@ using Compute = std::function<void(Lanes&, const Lanes&, const Lanes&, int64_t)>
 
 // dst = operation(src0, src1) on each lane.
 template <typename T, typename Operation>
-void Elementwise(const Repeats& walk, int cycles, const Operand& dst, const Operand* src0, const Operand* src1,
+void Elementwise(const Repeats& walk, Cost cost, const Operand& dst, const Operand* src0, const Operand* src1,
                  bool mayAccumulate, Operation operation)
 {
-    RunRepeats(
-        walk, cycles, dst, src0, src1, mayAccumulate, [=](Lanes& result, const Lanes& a, const Lanes& b, int64_t) {
-            for (int lane = 0; lane < int(VECTOR / sizeof(T)); ++lane) {
-                Write(result.data + lane * sizeof(T),
-                      Convert<T>(operation(Wide<T>(a.Get<T>(lane)), Wide<T>(b.Get<T>(lane))), core->Saturates()));
-            }
-        });
+    RunRepeats(walk, cost, dst, src0, src1, mayAccumulate, [=](Lanes& result, const Lanes& a, const Lanes& b, int64_t) {
+        for (int lane = 0; lane < int(VECTOR / sizeof(T)); ++lane) {
+            Write(result.data + lane * sizeof(T),
+                  Convert<T>(operation(Wide<T>(a.Get<T>(lane)), Wide<T>(b.Get<T>(lane))), core->Saturates()));
+        }
+    });
 }
 
 }  // namespace model

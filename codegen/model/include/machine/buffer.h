@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "pipes.h"
+#include "recorder.h"
 
 namespace model {
 
@@ -35,7 +35,7 @@ struct Buffer {
           history(size / BLOCK)
     {
         data = arena.get() + MARGIN - uintptr_t(arena.get()) % BLOCK;
-        std::fill_n(data, size, 0xCD);
+        std::memset(data, SKIPS_DATA ? 0 : 0xCD, size);
         Forget(declared);
     }
 
@@ -46,7 +46,10 @@ struct Buffer {
 
     void Forget(Where at)
     {
-        std::fill(poison.begin(), poison.end(), poisons.From("uninitialised", "UB that nothing wrote", at));
+        if (SKIPS_DATA) {
+            return;
+        }
+        std::memset(poison.data(), poisons.From("uninitialised", "UB that nothing wrote", at), size);
         cleanBits.clear();
     }
 
@@ -67,6 +70,9 @@ struct Buffer {
         if (offset < 0 || offset + bytes > size) {
             Fault(at, "ub-bounds", "bytes %lld to %lld of a buffer of %lld (%s:%d)", (long long)offset,
                   (long long)(offset + bytes), (long long)size, declared.file, declared.line);
+        }
+        if (SKIPS_DATA) {
+            return;
         }
         const uint32_t now = pipes.Now(pipe);
         const auto require = [&](int other, uint32_t instruction, const char* did) {

@@ -39,6 +39,7 @@ struct Counts {
 struct Place {
     Buffer& buffer;
     int64_t offset;
+    int64_t Address() const { return buffer.address + offset; }
     uint8_t* Data() const { return buffer.data + offset; }
     Poison* Poisons() const { return buffer.poison.data() + offset; }
 };
@@ -101,6 +102,7 @@ struct Core {
     int launched = 1;
     Counts counts;
     Pipes pipes;
+    Recorder recorder;
     std::vector<std::unique_ptr<Buffer>> buffers;
     std::optional<Clock> flags[PIPES * PIPES][8];
     uint64_t control = 1ull << 60 | uint64_t(!platform.otherReading) << 48;  // the CTRL register
@@ -114,5 +116,17 @@ struct Core {
 };
 
 inline Core* core = nullptr;
+
+// The model cannot see a loop, so a build that records marks those that a vector function runs as hardware loops:
+// for (uint16_t i = model::EnterLoop(); model::NextTrip(), i < n; ++i).
+inline int Mark(Unit unit)
+{
+    if (runningCore >= 0 && core->inVectorFunction) {
+        Recorder::AddInstruction({{unit}, {}});
+    }
+    return 0;
+}
+constexpr int EnterLoop() { return __builtin_is_constant_evaluated() ? 0 : Mark(Unit::LOOP); }
+constexpr int NextTrip() { return __builtin_is_constant_evaluated() ? 0 : Mark(Unit::TRIP); }
 
 }  // namespace model

@@ -51,7 +51,6 @@ public:
     void Load(int64_t offset, int64_t bytes, uint8_t* to, Poison* poison, Where at)
     {
         CheckBounds(offset, bytes, "reads", at);
-        bytesRead += bytes;
         std::copy_n(data + offset, bytes, to);
         std::fill_n(poison, bytes, 0);
         if (role == INPUT) {
@@ -93,6 +92,14 @@ public:
         writtenEnd = std::max(writtenEnd, offset + bytes);
     }
 
+    void CheckBounds(int64_t offset, int64_t bytes, const char* verb, Where at) const
+    {
+        if (offset < 0 || offset + bytes > size) {
+            Fault(at, "gm-bounds", "%s bytes %lld to %lld of %s, which has %lld", verb, (long long)offset,
+                  (long long)(offset + bytes), name, (long long)size);
+        }
+    }
+
     void CheckFilled() const
     {
         if (role != OUTPUT) {
@@ -122,14 +129,6 @@ private:
     static Stamp Mine() { return epoch << CORE_BITS | core->index; }
     static int CoreOf(Stamp stamp) { return stamp & SEVERAL; }
     static bool Concurrent(Stamp stamp) { return stamp >> CORE_BITS == epoch && stamp != Mine(); }
-
-    void CheckBounds(int64_t offset, int64_t bytes, const char* verb, Where at) const
-    {
-        if (offset < 0 || offset + bytes > size) {
-            Fault(at, "gm-bounds", "%s bytes %lld to %lld of %s, which has %lld", verb, (long long)offset,
-                  (long long)(offset + bytes), name, (long long)size);
-        }
-    }
 
     void CheckAfterWrite(int64_t unit, pipe_t pipe, Where at) const
     {

@@ -18,13 +18,19 @@ public:
         CheckRange(NOWHERE, "the number of cores launched", cores, 1, 4094);
         Launch launch(mix, cores, kernel);
         current = &launch;
+        if constexpr (RECORDS) {
+            Recorder::Start(cores);
+        }
         while (launch.RunToNextBarrier()) {
         }
         runningCore = -1;
         for (const GlobalBuffer& buffer : globalBuffers) {
-            if (platform.onlyCore < 0) {
+            if (platform.onlyCore < 0 && !SKIPS_DATA) {
                 buffer.CheckFilled();
             }
+        }
+        if constexpr (RECORDS) {
+            Recorder::Save();
         }
         return launch.counts;
     }
@@ -40,6 +46,9 @@ public:
         }
         core->pipes.Barrier(PIPE_ALL);
         ++core->counts.barriers;
+        if constexpr (RECORDS) {
+            core->recorder.Add(Step::SYNC_ALL, PIPE_S, core->pipes);
+        }
         Task& task = *current->tasks[core->index];
         task.waitingAt = at;
         swapcontext(&task.context, &current->scheduler);

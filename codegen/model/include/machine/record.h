@@ -1,0 +1,96 @@
+// The record of a launch: what each core issued, and what that waited for. The model writes it and the simulator reads
+// it. It holds no times.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstdio>
+#include <vector>
+
+enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL };
+
+namespace model {
+
+constexpr int PIPES = PIPE_ALL;
+
+// For each pipe, the number of its last instruction that is known to be complete.
+using Clock = std::array<uint32_t, PIPES>;
+
+// What runs an instruction. The last three are no work, but marks in the order of a vector function.
+enum class Unit : uint8_t { ARITHMETIC, EXP_DIV, REDUCTION, MASK, LOAD, STORE, GATHER, BARRIER, LOOP, TRIP };
+
+// The vendor's published rate: the cycles for which one vector of 256 bytes occupies the unit.
+struct Cost {
+    Unit unit;
+    float cycles = 1;
+};
+
+// One instruction of a vector function. They are numbered from 1, and 0 stands for no source.
+struct Instruction {
+    Cost cost;
+    uint32_t sources[3];
+};
+
+struct Step {
+    enum Kind : uint8_t { SCALAR_WAIT, SYNC_ALL, COPY, FUNCTION, INSTRUCTIONS };
+
+    struct Copy {
+        int64_t address, pitch, runBytes;
+        uint32_t runs;
+        bool bypassesL2;
+    };
+
+    // dav-2201: vector instructions with no flag between them.
+    struct Instructions {
+        float cycles;
+        uint32_t count;
+        uint32_t barriers, barriersAfterReduction;
+        uint32_t laterCalls;  // made by the scalar pipe after the first of these instructions
+        bool endsInReduction;
+    };
+
+    Kind kind;
+    uint8_t pipe;
+    uint32_t number;  // of its last instruction, in the order of its pipe
+    uint32_t calls;   // of the API, since the step before
+    Clock after;
+    union {
+        Copy copy;
+        Instructions instructions;
+        uint32_t function;  // dav-3510: an index into Record::functions
+    };
+};
+
+struct Record {
+    // Calls `move(data, bytes)` on each part in turn, which either writes it or reads it.
+    template <typename Move>
+    void Transfer(Move move)
+    {
+        move(&memoryBytes, sizeof memoryBytes);
+        TransferLists(cores, move);
+        TransferLists(functions, move);
+        TransferLists(functionNames, move);
+    }
+
+    int64_t memoryBytes = 0;  // every address of a copy is below this
+    std::vector<std::vector<Step>> cores;
+    std::vector<std::vector<Instruction>> functions;
+    std::vector<std::vector<char>> functionNames;
+
+private:
+    template <typename T, typename Move>
+    static void TransferLists(std::vector<std::vector<T>>& lists, Move move)
+    {
+        size_t size = lists.size();
+        move(&size, sizeof size);
+        lists.resize(size);
+        for (std::vector<T>& list : lists) {
+            size = list.size();
+            move(&size, sizeof size);
+            list.resize(size);
+            move(list.data(), size * sizeof(T));
+        }
+    }
+};
+
+}  // namespace model

@@ -1,0 +1,109 @@
+// What the cores share: L2, and the memory behind it. Times are in microseconds.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+
+#include "constants.h"
+#include "machine/record.h"
+
+namespace simulator {
+
+// Starts empty, allocates on reads and on writes, and evicts the line that was used longest ago.
+class Cache {
+public:
+    Cache(int64_t lines, int64_t capacity) : lines(lines), room(capacity) {}
+
+    // Returns whether the line was there.
+    bool Use(uint32_t index, bool writes)
+    {
+        Line& line = lines[index];
+        const bool hit = line.uses != 0;
+        line.dirty |= writes;
+        if (line.uses < MOST_USES) {
+            ++line.uses;
+            uses.push_back(index);
+        }
+        for (room -= !hit; room < 0; uses.pop_front()) {
+            Line& oldest = lines[uses.front()];
+            if (--oldest.uses == 0) {
+                writeBacks += oldest.dirty;
+                oldest.dirty = false;
+                ++room;
+            }
+        }
+        return hit;
+    }
+
+    int64_t writeBacks = 0;
+
+private:
+    static constexpr int MOST_USES = 0x7FFF;
+
+    struct Line {
+        uint16_t uses : 15;  // how often it stands in Cache::uses; it is evicted with the last of them
+        uint16_t dirty : 1;
+    };
+
+    std::vector<Line> lines;
+    std::deque<uint32_t> uses;
+    int64_t room;
+};
+
+// Serves one request at a time, in the order of arrival.
+struct Server {
+    double Serve(double now, double duration)
+    {
+        if (duration == 0) {
+            return now;
+        }
+        busy += duration;
+        return free = std::max(free, now) + duration;
+    }
+
+    double free = 0, busy = 0;
+};
+
+class Memory {
+public:
+    explicit Memory(int64_t bytes) : cache(bytes / line + 1, Constant("l2_mib") * (1 << 20) / line) {}
+
+    // Adds bytes [address, address + bytes) to the request. `startsRun`: they are the first of a contiguous run.
+    void Request(int64_t address, int64_t bytes, bool startsRun, bool writes, bool bypassesL2)
+    {
+        const int64_t last = address + bytes - 1, writeBacksBefore = cache.writeBacks;
+        const double ragged = startsRun && address % SECTOR != 0 ? raggedRun : 0;
+        int64_t moved = 0;
+        for (int64_t index = address / line, end = last / line; index <= end; ++index) {
+            moved += bypassesL2 || (!cache.Use(index, writes) && !writes) ? line : 0;
+        }
+        const int64_t writtenBack = (cache.writeBacks - writeBacksBefore) * line;
+        l2Time += ((last / SECTOR - address / SECTOR + 1) * SECTOR + ragged) / l2Rate;
+        memoryTime += (moved + (moved != 0 ? ragged : 0)) / (writes ? writeRate : readRate) + writtenBack / writeRate;
+        bytesRead += writes ? 0 : moved;
+        bytesWritten += writtenBack + (writes ? moved : 0);
+    }
+
+    // Returns when the request is served.
+    double Serve(double now)
+    {
+        const double done = std::max(l2.Serve(now, l2Time), memory.Serve(now, memoryTime));
+        l2Time = memoryTime = 0;
+        return done;
+    }
+
+    Server l2, memory;
+    int64_t bytesRead = 0, bytesWritten = 0;  // from and to the memory behind L2
+
+private:
+    static constexpr int64_t SECTOR = 128;  // what passes between a core and L2 at a time
+    static constexpr double PER_TBPS = 1e6;
+
+    const int64_t line = Constant("line_bytes");
+    const double l2Rate = Constant("l2_tbps") * PER_TBPS, readRate = Constant("read_tbps") * PER_TBPS,
+                 writeRate = Constant("write_tbps") * PER_TBPS, raggedRun = Constant("unaligned_run_bytes");
+    Cache cache;
+    double l2Time = 0, memoryTime = 0;
+};
+
+}  // namespace simulator

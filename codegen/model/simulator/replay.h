@@ -1,0 +1,226 @@
+// Replays a record on the pipes of every core. Times are in microseconds from the launch.
+#pragma once
+
+#include <optional>
+#include <tuple>
+
+#include "memory.h"
+#include "vector_unit.h"
+
+namespace simulator {
+
+using model::PIPES;
+using model::Step;
+
+struct Span {
+    const Step* step;
+    double start;  // until the step starts, when the scalar pipe handed it over
+    double end;    // when its result can be used
+};
+
+// Runs its steps in order. Those before `next` have their times.
+struct Pipe {
+    std::vector<Span> spans;
+    size_t next = 0;
+    double free = 0;
+    double busy = 0;  // on its own work, without the waits for what the cores share
+
+    bool copying = false;
+    int64_t run = 0, offset = 0;  // how far the copy has come
+};
+
+struct Core {
+    const std::vector<Step>* steps;
+    size_t issued = 0;
+    bool atSyncAll = false;
+    Pipe pipes[PIPES];
+};
+
+class Replay {
+public:
+    explicit Replay(const model::Record& record) : memory(record.memoryBytes), cores(record.cores.size())
+    {
+        for (const auto& function : record.functions) {
+            functionCycles.push_back(FunctionTimer().Cycles(function));
+        }
+        const double one = Constant("launch_one_core_us"), all = std::max(one, Constant("launch_all_cores_us"));
+        launch = one + (all - one) * (cores.size() - 1) / (Constant("cores") - 1);
+        for (size_t index = 0; index < cores.size(); ++index) {
+            cores[index].steps = &record.cores[index];
+            cores[index].pipes[PIPE_S].free = launch;
+        }
+        for (Core& core : cores) {
+            Advance(core);
+        }
+        do {
+            while (!pieces.empty()) {
+                const auto [now, core, pipe] = pieces.top();
+                pieces.pop();
+                CopyPiece(now, *core, pipe);
+            }
+        } while (ReleaseSyncAll());
+    }
+
+    double End() const
+    {
+        double end = launch;
+        for (const Core& core : cores) {
+            for (const Pipe& pipe : core.pipes) {
+                end = std::max(end, pipe.spans.empty() ? 0 : pipe.spans.back().end);
+            }
+        }
+        return end;
+    }
+
+    const double cycle = 1e-3 / Constant("clock_ghz");
+    double launch = 0, synchronising = 0;
+    Memory memory;
+    std::vector<Core> cores;
+    std::vector<double> functionCycles;
+
+private:
+    // The cores take turns at the memory, in pieces of this many bytes.
+    static constexpr int64_t PIECE = 2048;
+
+    // When all that `step` waits for is complete, or nothing if that is not known yet.
+    static std::optional<double> Ready(const Core& core, const Step& step)
+    {
+        double ready = 0;
+        for (int other = PIPE_V; other < PIPES; ++other) {
+            if (step.after[other] == 0) {
+                continue;
+            }
+            const Pipe& pipe = core.pipes[other];
+            const auto timed = pipe.spans.begin() + pipe.next;
+            const auto awaited = std::partition_point(
+                pipe.spans.begin(), timed, [&](const Span& span) { return span.step->number < step.after[other]; });
+            if (awaited == timed) {
+                return std::nullopt;
+            }
+            ready = std::max(ready, awaited->end);
+        }
+        return ready;
+    }
+
+    // Times all that depends on no copy still under way.
+    void Advance(Core& core)
+    {
+        while (Issue(core) | Start(core, PIPE_V) | Start(core, PIPE_MTE2) | Start(core, PIPE_MTE3)) {
+        }
+    }
+
+    // The scalar pipe hands the next step to its pipe, and runs on.
+    bool Issue(Core& core)
+    {
+        if (core.atSyncAll || core.issued == core.steps->size()) {
+            return false;
+        }
+        const Step& step = (*core.steps)[core.issued];
+        const std::optional<double> ready = step.pipe == PIPE_S ? Ready(core, step) : 0;
+        if (!ready) {
+            return false;
+        }
+        Pipe& scalar = core.pipes[PIPE_S];
+        const double reached = scalar.free, handedOver = std::max(reached + step.calls * call, *ready);
+        const double later = step.kind == Step::INSTRUCTIONS ? step.instructions.laterCalls * call : 0;
+        scalar.free = handedOver + later;
+        scalar.busy += step.calls * call + later;
+        core.pipes[step.pipe].spans.push_back(
+            {&step, step.kind == Step::SCALAR_WAIT ? reached : handedOver, scalar.free});
+        core.atSyncAll = step.kind == Step::SYNC_ALL;
+        ++core.issued;
+        return true;
+    }
+
+    bool Start(Core& core, pipe_t which)
+    {
+        Pipe& pipe = core.pipes[which];
+        if (pipe.copying || pipe.next == pipe.spans.size()) {
+            return false;
+        }
+        Span& span = pipe.spans[pipe.next];
+        const Step& step = *span.step;
+        const std::optional<double> ready = Ready(core, step);
+        if (!ready) {
+            return false;
+        }
+        span.start = std::max({span.start, pipe.free, *ready});
+        if (step.kind == Step::COPY) {
+            pipe.copying = true;
+            pipe.busy += copyStart;
+            pieces.push({span.start + copyStart, &core, which});
+        } else if (step.kind == Step::FUNCTION) {
+            Finish(pipe, span.start + functionCycles[step.function] * cycle, 0);
+            pipe.busy += span.end - span.start;
+        } else {
+            const InstructionTimer& timer = instructionTimer ? *instructionTimer : instructionTimer.emplace();
+            const double lastHandedOver = span.end;
+            Finish(pipe, std::max(span.start + timer.Cycles(step.instructions) * cycle, lastHandedOver),
+                   timer.Drain(step.instructions) * cycle);
+            pipe.busy += span.end - std::max(span.start, pipe.next > 1 ? pipe.spans[pipe.next - 2].end : 0);
+        }
+        return true;
+    }
+
+    // The pipe takes its next step at `free`, while the result of this one needs `latency` more.
+    static void Finish(Pipe& pipe, double free, double latency)
+    {
+        pipe.free = free;
+        pipe.spans[pipe.next].end = std::max(free + latency, pipe.next > 0 ? pipe.spans[pipe.next - 1].end : 0);
+        ++pipe.next;
+    }
+
+    void CopyPiece(double now, Core& core, pipe_t which)
+    {
+        Pipe& pipe = core.pipes[which];
+        const Step::Copy& copy = pipe.spans[pipe.next].step->copy;
+        int64_t bytes = 0, runs = 0;
+        do {
+            const int64_t address = copy.address + pipe.run * copy.pitch + pipe.offset;
+            const int64_t part = std::min(copy.runBytes - pipe.offset, PIECE - address % PIECE);
+            memory.Request(address, part, pipe.offset == 0, which == PIPE_MTE3, copy.bypassesL2);
+            runs += pipe.offset == 0;
+            bytes += part;
+            pipe.offset = (pipe.offset + part) % copy.runBytes;
+            pipe.run += pipe.offset == 0;
+        } while (bytes < PIECE && pipe.run < copy.runs);
+        const double own = std::max(runs * copyRun, bytes / coreRate), done = std::max(now + own, memory.Serve(now));
+        pipe.busy += own;
+        if (pipe.run < copy.runs) {
+            pieces.push({done, &core, which});
+            return;
+        }
+        pipe.copying = false;
+        pipe.run = 0;
+        Finish(pipe, done, copyLatency);
+        Advance(core);
+    }
+
+    bool ReleaseSyncAll()
+    {
+        if (!cores.front().atSyncAll) {
+            return false;
+        }
+        double lastArrival = 0;
+        for (const Core& core : cores) {
+            lastArrival = std::max(lastArrival, core.pipes[PIPE_S].free);
+        }
+        synchronising += syncAll;
+        for (Core& core : cores) {
+            core.pipes[PIPE_S].spans.back().end = core.pipes[PIPE_S].free = lastArrival + syncAll;
+            core.atSyncAll = false;
+            Advance(core);
+        }
+        return true;
+    }
+
+    const double call = Constant("call_cycles") * cycle, copyStart = Constant("copy_start_cycles") * cycle,
+                 copyRun = Constant("copy_run_cycles") * cycle, copyLatency = Constant("copy_latency_us"),
+                 coreRate = Constant("l2_tbps") * 1e6 / Constant("cores"), syncAll = Constant("sync_all_us");
+    std::optional<InstructionTimer> instructionTimer;  // only a chip that issues such steps has its constants
+
+    using Piece = std::tuple<double, Core*, pipe_t>;
+    std::priority_queue<Piece, std::vector<Piece>, std::greater<>> pieces;
+};
+
+}  // namespace simulator
