@@ -79,9 +79,6 @@ public:
     std::vector<double> functionCycles;
 
 private:
-    // The cores take turns at the memory, in pieces of this many bytes.
-    static constexpr int64_t PIECE = 2048;
-
     // When all that `step` waits for is complete, or nothing if that is not known yet.
     static std::optional<double> Ready(const Core& core, const Step& step)
     {
@@ -174,17 +171,17 @@ private:
     {
         Pipe& pipe = core.pipes[which];
         const Step::Copy& copy = pipe.spans[pipe.next].step->copy;
-        int64_t bytes = 0, runs = 0;
+        int64_t bytes = 0;
         do {
             const int64_t address = copy.address + pipe.run * copy.pitch + pipe.offset;
-            const int64_t part = std::min(copy.runBytes - pipe.offset, PIECE - address % PIECE);
+            const int64_t part = std::min(copy.runBytes - pipe.offset, turn - address % turn);
             memory.Request(address, part, pipe.offset == 0, which == PIPE_MTE3, copy.bypassesL2);
-            runs += pipe.offset == 0;
             bytes += part;
-            pipe.offset = (pipe.offset + part) % copy.runBytes;
+            pipe.offset = pipe.offset + part == copy.runBytes ? 0 : pipe.offset + part;
             pipe.run += pipe.offset == 0;
-        } while (bytes < PIECE && pipe.run < copy.runs);
-        const double own = std::max(runs * copyRun, bytes / coreRate), done = std::max(now + own, memory.Serve(now));
+        } while (bytes < turn && pipe.run < copy.runs);
+        const double own = bytes * std::max(copyRun / copy.runBytes, 1 / coreRate);
+        const double done = std::max(now + own, memory.Serve(now));
         pipe.busy += own;
         if (pipe.run < copy.runs) {
             pieces.push({done, &core, which});
@@ -217,6 +214,7 @@ private:
     const double call = Constant("call_cycles") * cycle, copyStart = Constant("copy_start_cycles") * cycle,
                  copyRun = Constant("copy_run_cycles") * cycle, copyLatency = Constant("copy_latency_us"),
                  coreRate = Constant("l2_tbps") * 1e6 / Constant("cores"), syncAll = Constant("sync_all_us");
+    const int64_t turn = Constant("turn_bytes");
     std::optional<InstructionTimer> instructionTimer;  // only a chip that issues such steps has its constants
 
     using Piece = std::tuple<double, Core*, pipe_t>;
