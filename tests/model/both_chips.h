@@ -108,6 +108,11 @@ FAULT(FlagSetTwice, "event-pairing")
     SetFlag<HardEvent::V_S>(0);
     SetFlag<HardEvent::V_S>(0);
 }
+FAULT(TwoFetchesGiveOneId, "event-pairing")
+{
+    SetFlag<HardEvent::V_S>(pipe.FetchEventID(HardEvent::V_S));
+    SetFlag<HardEvent::V_S>(pipe.FetchEventID(HardEvent::V_S));
+}
 FAULT(FlagNeverWaitedFor, "event-pairing") { SetFlag<HardEvent::V_S>(0); }
 FAULT(WaitWithoutFlag, "hang") { WaitFlag<HardEvent::V_S>(0); }
 
@@ -151,6 +156,17 @@ FACT(SetPadValuePadsWhenIsPadIsFalse)
     DataCopyPad(t, x, {1, 12, 0, 0, 0}, {false, 0, 2, -1});
     PipeBarrier<PIPE_ALL>();
     EXPECT(t.GetValue(4) == 5 && ::GetTPipePtr() == &pipe);
+    in.FreeTensor(t);
+}
+
+FACT(APaddedCopyReplacesThePadValue)
+{
+    auto t = in.AllocTensor<float>();
+    SetPadValue(5.0f);
+    DataCopyPad(t[8], x, {1, 12, 0, 0, 0}, {true, 0, 2, -1});
+    DataCopyPad(t, x, {1, 12, 0, 0, 0}, {false, 0, 2, 0});
+    PipeBarrier<PIPE_ALL>();
+    EXPECT(t.GetValue(4) == -1);
     in.FreeTensor(t);
 }
 

@@ -19,6 +19,32 @@ FAULT(CopyIntoScratch, "copy-position")
 }
 FAULT(DependentOperationsWithoutBarrier, "missing-barrier") { STEP(N, 0, Exp(to, from, 8); Exp(to, to, 8);); }
 FAULT(OverwriteOfASourceWithoutBarrier, "missing-barrier") { STEP(N, 0, Exp(to, from, 8); Duplicate(from, 0.0f, 8);); }
+FAULT(GatherOf256Repeats, "field-range")
+{
+    STEP(N, 0, Gather(to, from, from.ReinterpretCast<uint32_t>(), 0, 256 * 64););
+}
+FAULT(ReservedEventId, "reserved-event") { SetFlag<HardEvent::V_S>(6); }
+FAULT(SixFreeBuffersLeaveOnlyReservedIds, "reserved-event")
+{
+    TQue<TPosition::VECIN, 1> more;
+    pipe.InitBuffer(more, 4, 32);
+    for (int i = 0; i < 6; ++i) {
+        auto& queue = i < 2 ? in : more;
+        auto t = queue.AllocTensor<float>();
+        queue.FreeTensor(t);
+    }
+    SetFlag<HardEvent::V_MTE2>(pipe.FetchEventID(HardEvent::V_MTE2));
+}
+FAULT(AnIdThatAQueueHolds, "event-pairing")
+{
+    Read(x);
+    SetFlag<HardEvent::V_MTE2>(0);
+}
+FAULT(AQueueTakesAnIdThatIsSet, "event-pairing")
+{
+    SetFlag<HardEvent::V_MTE2>(pipe.FetchEventID(HardEvent::V_MTE2));
+    Read(x);
+}
 FAULT(MisalignedOperand, "misaligned") { STEP(N, 0, Exp(to, from[4], 8);); }
 FAULT(OperandPastItsBuffer, "ub-bounds") { STEP(N, 0, Exp(to, from, N + 1);); }
 FAULT(TooManyRepeats, "field-range") { STEP(N, 0, Add(to, from, from, 64, 256, {1, 1, 1, 0, 0, 0});); }
@@ -68,6 +94,13 @@ FACT(CreateVecIndexCountsUp)
 {
     STEP(N, 150, CreateVecIndex(to, 3.0f, 150););
     EXPECT(yData[0] == 3 && yData[8] == 11 && yData[64] == 67 && yData[149] == 152);
+}
+
+FACT(FetchEventIdSkipsWhatQueuesHold)
+{
+    Read(x);
+    Read(x);
+    EXPECT(pipe.FetchEventID(HardEvent::V_MTE2) == 2 && pipe.FetchEventID(HardEvent::MTE2_V) == 0);
 }
 
 FACT(SubnormalsAreKept)

@@ -137,8 +137,11 @@ void CopyIn(const AscendC::LocalTensor<T>& dst, const AscendC::GlobalTensor<T>& 
     const int64_t left = compact ? 0 : pad.leftPadding * sizeof(T), right = compact ? 0 : pad.rightPadding * sizeof(T);
     const Copy copy{dst.Locate(BLOCK, at),     src.buffer, src.offset, p.blockCount,   p.blockLen, p.srcStride,
                     compact ? 0 : p.dstStride, sizeof(T),  compact,    src.bypassesL2, at};
+    if (pad.isPad) {  // it stays, as if SetPadValue had set it
+        Write(&core->padValue.emplace(), pad.paddingValue);
+    }
     const void* preset = core->padValue ? &*core->padValue : nullptr;
-    copy.In(left, right, pad.leftPadding + pad.rightPadding == 0 ? nullptr : pad.isPad ? &pad.paddingValue : preset);
+    copy.In(left, right, pad.leftPadding + pad.rightPadding == 0 ? nullptr : preset);
 }
 
 template <typename T>

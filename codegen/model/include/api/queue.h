@@ -18,7 +18,7 @@ public:
         for (size_t tried = 0; tried < buffers.size(); ++tried) {
             Buffer& buffer = *buffers[next++ % buffers.size()];
             if (buffer.state == Buffer::FREE) {
-                core->pipes.Wait(producer, buffer.flag);
+                Wait(buffer, consumer, producer);
                 buffer.state = Buffer::HELD;
                 buffer.allocated = at;
                 buffer.Forget(at);
@@ -34,7 +34,7 @@ public:
         if (int(waiting.size()) == depth) {
             Fault(at, "queue-depth", "this queue of depth %d is full", depth);
         }
-        buffer.flag = core->pipes.Signal(producer);
+        Set(buffer, producer, consumer, at);
         buffer.state = Buffer::QUEUED;
         waiting.push_back(&buffer);
     }
@@ -46,7 +46,7 @@ public:
         }
         Buffer& buffer = *waiting.front();
         waiting.erase(waiting.begin());
-        core->pipes.Wait(consumer, buffer.flag);
+        Wait(buffer, producer, consumer);
         buffer.state = Buffer::HELD;
         return buffer;
     }
@@ -54,7 +54,7 @@ public:
     void Free(Buffer& buffer, Where at)
     {
         CheckHeld(buffer, at);
-        buffer.flag = core->pipes.Signal(consumer);
+        Set(buffer, consumer, producer, at);
         buffer.state = Buffer::FREE;
         ++buffer.generation;
     }
@@ -62,6 +62,25 @@ public:
     std::vector<Buffer*> buffers;
 
 private:
+    // On dav-2201 the buffer holds an id of the event until it is waited for. dav-3510 has a lock for each buffer.
+    static void Set(Buffer& buffer, pipe_t from, pipe_t to, Where at)
+    {
+        buffer.flag = core->pipes.Signal(from);
+        if (!IS_950) {
+            buffer.eventId = core->FreeEventId(from * PIPES + to);
+            core->CheckEventId(from * PIPES + to, buffer.eventId, at);
+            core->idsOfQueues[from * PIPES + to] |= 1 << buffer.eventId;
+        }
+    }
+
+    static void Wait(Buffer& buffer, pipe_t from, pipe_t to)
+    {
+        core->pipes.Wait(to, buffer.flag);
+        if (buffer.eventId >= 0) {
+            core->idsOfQueues[from * PIPES + to] &= ~(1 << buffer.eventId);
+        }
+    }
+
     void CheckHeld(const Buffer& buffer, Where at) const
     {
         if (std::find(buffers.begin(), buffers.end(), &buffer) == buffers.end()) {
@@ -173,16 +192,8 @@ public:
         return true;
     }
 
-    // An id that is free now. It is not reserved.
-    TEventID FetchEventID(HardEvent event, MODEL_AT)
-    {
-        for (TEventID id = 0; id < 8; ++id) {
-            if (!model::core->flags[int(event)][id]) {
-                return id;
-            }
-        }
-        model::Fault(at, "event-pairing", "all 8 ids of this event are in use");
-    }
+    // It reserves nothing, so a second call gives the same id.
+    TEventID FetchEventID(HardEvent event) { return model::core->FreeEventId(int(event)); }
 
 private:
     static model::Buffer* Allocate(uint32_t bytes, model::Where at)

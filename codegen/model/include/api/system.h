@@ -54,11 +54,11 @@ template <HardEvent EVENT>
 void SetFlag(int32_t id, MODEL_AT)
 {
     model::CheckRange(at, "the event id", id, 0, 7);
-    auto& flag = model::core->flags[int(EVENT)][id];
-    if (flag) {
-        model::Fault(at, "event-pairing", "event %d is set twice with no WaitFlag between, which can hang", id);
+    if (!model::IS_950 && id >= 6) {  // queues may take these two, since the vendor allows them 8 buffers
+        model::Fault(at, "reserved-event", "this sets event id %d, but 6 is reserved and 7 is the compiler's", id);
     }
-    flag = model::core->pipes.Signal(pipe_t(int(EVENT) / model::PIPES));
+    model::core->CheckEventId(int(EVENT), id, at);
+    model::core->flags[int(EVENT)][id] = model::core->pipes.Signal(pipe_t(int(EVENT) / model::PIPES));
 }
 
 template <HardEvent EVENT>

@@ -106,7 +106,7 @@ void CreateVecIndex(LocalTensor<T> dst, const T& first, uint32_t count, MODEL_AT
     for (uint32_t index = 0; index < std::min(count, PER_BLOCK); ++index) {
         dst.SetValue(index, T(first + index), at);
     }
-    const TEventID id = GetTPipePtr()->FetchEventID(HardEvent::S_V, at);
+    const TEventID id = GetTPipePtr()->FetchEventID(HardEvent::S_V);
     SetFlag<HardEvent::S_V>(id, at);
     WaitFlag<HardEvent::S_V>(id, at);
     for (uint32_t done = PER_BLOCK, step = 0; done < count; done += step) {

@@ -109,6 +109,7 @@ struct Buffer {
     State state = PLAIN;
     uint32_t generation = 0;  // counts FreeTensor calls, to tell a stale tensor from a new one
     Clock flag = {};          // set by EnQue or FreeTensor
+    int eventId = -1;  // dav-2201: that flag's id, until it is waited for
     Where allocated = NOWHERE;
 };
 

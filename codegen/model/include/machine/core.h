@@ -80,6 +80,17 @@ struct Core {
         place.buffer.Touch(place.offset, bytes, pipes, pipe, writes, at);
     }
 
+    // The lowest id that no queue holds. It may be one that the kernel has set by hand.
+    int FreeEventId(int event) const { return __builtin_ctz(~idsOfQueues[event]); }
+
+    // Before a flag is set, by a queue or by hand.
+    void CheckEventId(int event, int id, Where at) const
+    {
+        if (flags[event][id] || (idsOfQueues[event] >> id & 1)) {
+            Fault(at, "event-pairing", "event %d is set twice with no WaitFlag between, which can hang", id);
+        }
+    }
+
     bool Saturates() const { return (control >> 48 & 1) == 0; }
 
     void CheckFinished() const
@@ -105,6 +116,7 @@ struct Core {
     Recorder recorder;
     std::vector<std::unique_ptr<Buffer>> buffers;
     std::optional<Clock> flags[PIPES * PIPES][8];
+    uint8_t idsOfQueues[PIPES * PIPES] = {};  // dav-2201: a bit for each id of each event that a queue holds
     uint64_t control = 1ull << 60 | uint64_t(!platform.otherReading) << 48;  // the CTRL register
     std::optional<uint32_t> padValue;
     void* pipe = nullptr;                                                    // the live TPipe
