@@ -1,5 +1,6 @@
 """A spec in, the text of its files out."""
 
+from codegen import guide
 from codegen.chips import CHIPS
 from codegen.spec import Spec
 from codegen.targets import ascend, triton
@@ -11,5 +12,8 @@ def generate_target(spec: Spec, target: str) -> dict[str, str]:
 
 
 def generate(spec: Spec) -> dict[str, str]:
-    """Every file of a spec, as `{"<target>/<path>": text}`. Writes nothing."""
-    return {f"{target}/{path}": text for target in spec.targets for path, text in generate_target(spec, target).items()}
+    """Every file of a spec, as `{"<target>/<path>": text}`, and its README.md. Writes nothing."""
+    files = {
+        f"{target}/{path}": text for target in spec.targets for path, text in generate_target(spec, target).items()
+    }
+    return files | {guide.NAME: guide.generate(spec)}

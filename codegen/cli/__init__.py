@@ -4,29 +4,11 @@ import io
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from pathlib import Path
 
-from codegen import output
-from codegen.cli import parsers
+from codegen.cli import generate, parsers
 from codegen.cli.specs import load_all, load_one
 from codegen.errors import CodegenError, InputError
-from codegen.generation import generate
 from codegen.rendering import keep_compiled_templates
-
-
-def _generate(arguments: Namespace) -> int:
-    specs = load_all(arguments.specs)
-    batch = [output.compare(arguments.out / Path(spec.source).stem, generate(spec)) for spec in specs]
-    if not arguments.check:
-        output.apply(batch)
-    for changes in batch:
-        written, unchanged, removed = len(changes.written), len(changes.unchanged), len(changes.removed)
-        if arguments.check:
-            sys.stdout.writelines(output.diff(changes))
-            print(f"{changes.folder}: {written} changed or missing, {unchanged} up to date, {removed} left over")
-        else:
-            print(f"{changes.folder}: {written} written, {unchanged} unchanged, {removed} removed")
-    return int(arguments.check and any(changes.written or changes.removed for changes in batch))
 
 
 def _run(arguments: Namespace) -> int:
@@ -63,16 +45,20 @@ _COMMANDS = {"run": (parsers.run, _run), "verify": (parsers.verify, _verify), "e
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    parser, command = _COMMANDS[words.pop(0)] if words and words[0] in _COMMANDS else (parsers.generate, _generate)
+    named = words and words[0] in _COMMANDS
+    parser, command = _COMMANDS[words.pop(0)] if named else (parsers.generate, generate.command)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a path may be in any script
     try:
+        arguments = parser().parse_intermixed_args(words)
         keep_compiled_templates()
-        return command(parser().parse_intermixed_args(words))
+        return command(arguments)
     except CodegenError as error:
         print(error, file=sys.stderr)
     except OSError as error:
         print(": ".join(filter(None, (str(error.filename or ""), error.strerror or str(error)))), file=sys.stderr)
+    except MemoryError as error:
+        print(": ".join(filter(None, ("out of memory", str(error)))), file=sys.stderr)
     except KeyboardInterrupt:
         return 130
     return 2

@@ -1,7 +1,9 @@
 """The `.npy` files of the `run` command."""
 
+import io
 import os
-import tempfile
+import shutil
+import zlib
 from pathlib import Path
 from tokenize import TokenError
 
@@ -29,7 +31,22 @@ def load(path: Path) -> Array:
 
 def save(path: Path, array: Array) -> None:
     """`.npy` has no bf16, so that is saved as float32. The old file stays until the new one is whole."""
-    with tempfile.TemporaryDirectory(prefix=".staging-", dir=path.parent) as folder:
-        staged = Path(folder, "array.npy")
-        np.save(staged, array.astype(np.float32) if array.dtype.name == DType.BF16.long_name else array)
-        os.replace(staged, path)
+    array = array.astype(np.float32) if array.dtype.name == DType.BF16.long_name else array
+    if path.exists() and not path.is_file():  # a FIFO or a device, in which NumPy cannot seek
+        whole = io.BytesIO()
+        np.save(whole, array)
+        path.write_bytes(whole.getbuffer())
+        return
+    target = Path(os.path.realpath(path))  # a symlink stays, and what it points to is replaced
+    if target.is_symlink():
+        raise InputError(f"{path} is a loop of symlinks; give --output another file")
+    staged = target.with_name(f".saving-{zlib.crc32(os.fsencode(target.name)):08x}")
+    staged.unlink(missing_ok=True)  # a run that was killed may have left it
+    try:
+        with staged.open("xb") as file:
+            np.save(file, array)
+        if target.exists():
+            shutil.copymode(target, staged)
+        os.replace(staged, target)
+    finally:
+        staged.unlink(missing_ok=True)

@@ -22,6 +22,7 @@ _EXAMPLES = {
     "from": "from: lowest",
     "to": "to: 0",
 }
+_SET_BY_THE_LOADER = {"source", "source_folder"}  # fields of the model, but no keys of a spec
 # What a required key is taken to be while it is wrong, so that the other keys can still be checked against each other.
 _STAND_INS: dict[type[Spec], dict[str, Data]] = {
     SoftmaxSpec: {"dtypes": "fp32"},
@@ -41,15 +42,23 @@ def load_spec(path: str | PathLike[str]) -> Spec:
     spec, problems = _validate(parsed)
     if problems:
         raise SpecError("\n".join(problem.format(str(path)) for problem in sorted(set(problems))))
-    return spec.model_copy(update={"name": spec.name or spec.default_name, "source": Path(path).name})
+    source = {"source": Path(path).name, "source_folder": _portable_folder(Path(path))}
+    return spec.model_copy(update={"name": spec.name or spec.default_name, **source})
+
+
+def _portable_folder(path: Path) -> str:
+    """A path that stays under the working folder is kept as given. Any other would tell of this one machine."""
+    if not path.anchor and ".." not in path.parts:
+        return path.parent.as_posix()
+    return "specs" if path.parent.name == "specs" else "."
 
 
 def _validate(parsed: Document) -> tuple[Spec, list[Problem]]:
     model = _model_for(parsed.data)
     data, problems = dict(parsed.data), list(parsed.duplicates)
-    if "source" in data:  # a field of the model, but no key of a spec
-        problems.append(_unknown_key(parsed, model, ("source",)))
-        del data["source"]
+    for key in _SET_BY_THE_LOADER & data.keys():
+        problems.append(_unknown_key(parsed, model, (key,)))
+        del data[key]
     wrong: set[str | int] = set()
     try:
         spec = model.model_validate(data)
@@ -92,7 +101,7 @@ def _unknown_key(parsed: Document, model: type[Spec], path: KeyPath) -> Problem:
     nested: dict[object, type[Frozen]] = {"chunk": Chunk, "adjust": Adjust}
     nested["dtypes"] = AdjustPair if model is AdjustSpec else Pair
     fields = (nested[path[0]] if len(path) > 1 else model).model_fields
-    keys = [field.alias or name for name, field in fields.items() if name != "source"]
+    keys = [field.alias or name for name, field in fields.items() if name not in _SET_BY_THE_LOADER]
     word = str(path[-1])
     if ":" in word:
         return parsed.problem(path, "unknown key; put a space after the colon", at_key=True)

@@ -119,6 +119,7 @@ class SoftmaxSpec(Frozen):
     )
     name: Name = ""
     source: SkipJsonSchema[str] = ""  # the spec's file name, without its folder; the loader sets it
+    source_folder: SkipJsonSchema[str] = ""  # the folder that the command to regenerate names; the loader sets it too
 
     @property
     def default_name(self) -> str:
@@ -169,6 +170,7 @@ class AdjustSpec(Frozen):
     targets: Targets = ("ascend950", "triton")
     name: Name = ""
     source: SkipJsonSchema[str] = ""
+    source_folder: SkipJsonSchema[str] = ""
 
     @property
     def default_name(self) -> str:

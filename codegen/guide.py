@@ -1,0 +1,20 @@
+"""The README of a spec's output folder: where to start reading, and the words that the code uses."""
+
+from codegen.chips import CHIPS
+from codegen.ops import op_of
+from codegen.rendering import render
+from codegen.spec import Spec
+from codegen.targets.ascend import names
+
+NAME = "README.md"
+
+
+def generate(spec: Spec) -> str:
+    return render(
+        f"ops/{op_of(spec).name}/{NAME}.j2",
+        spec,
+        chips=[CHIPS[target] for target in spec.targets if target in CHIPS],
+        kernel=names.kernel(spec),
+        entries=[names.entry(spec, pair) for pair in spec.dtypes],
+        launch_header=names.launch_header(spec),
+    )
