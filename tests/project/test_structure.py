@@ -1,48 +1,34 @@
 import ast
+import math
 
+import ml_dtypes
+import numpy as np
 import pytest
 from support import ROOT, succeed
 
 import codegen
-
-# A module may import its own package, and those in earlier layers.
-LAYERS = [
-    {"dtypes", "errors", "templates", "model"},
-    {"chips", "arrays"},
-    {"spec"},
-    {"rendering", "ops"},
-    {"targets"},
-    {"generation"},
-    {"execute"},
-    {"verify", "explain", "output"},
-    {"cli"},
-    {"__init__", "__main__"},
-]
-DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
-
-
-def imported(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.ImportFrom):
-            assert node.level == 0
-            yield from (f"{node.module}.{alias.name}".split(".") for alias in node.names)
-        elif isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
+from codegen.dtypes import DType
 
 
 def test_imports_go_one_way():
-    for path in (ROOT / "codegen").rglob("*.py"):
-        own = path.relative_to(ROOT).with_suffix("").parts
-        for parts in imported(path):
-            if parts[0] == "codegen" and parts[1] != "__version__":
-                assert parts[1] == own[1] or DEPTH[parts[1]] < DEPTH[own[1]], f"{path} imports {parts}"
-                assert not own[1] == parts[1] == "targets" or parts[2] == own[2], f"{path} imports another target"
+    succeed("lint-imports", "--no-cache", cwd=ROOT)
 
 
 def test_generated_modules_import_only_torch_triton_and_math():
-    modules = list((ROOT / "generated").rglob("*.py"))
-    assert modules
-    assert {parts[0] for path in modules for parts in imported(path)} == {"torch", "triton", "math"}
+    nodes = [node for path in (ROOT / "generated").rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
+    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    assert {module.split(".")[0] for module in modules} == {"torch", "triton", "math"}
+
+
+@pytest.mark.parametrize("dtype", DType)
+def test_the_float_facts_that_avoid_numpy_agree_with_ml_dtypes(dtype):
+    info = ml_dtypes.finfo(np.dtype(dtype.long_name))
+    assert (8 * dtype.size, dtype.lowest) == (info.bits, float(info.min))
+    assert dtype.from_bits(1) == float(info.smallest_subnormal)
+    assert dtype.from_bits(dtype.to_bits(1.0) + 1) == 1 + float(info.eps)
+    assert dtype.round(1 + float(info.eps) / 2) == 1  # a tie goes to the even neighbour
+    assert dtype.round(float(info.max) * (1 + float(info.eps))) == math.inf
 
 
 def test_the_public_names():
