@@ -74,7 +74,8 @@ public:
         const int64_t last = address + bytes - 1, writeBacksBefore = cache.writeBacks;
         const double ragged = startsRun && address % SECTOR != 0 ? raggedRun : 0;
         int64_t moved = 0;
-        for (int64_t index = address / line, end = last / line; index <= end; ++index) {
+        // A line that began in the last request of this run has been dealt with.
+        for (int64_t index = (address + (startsRun ? 0 : line - 1)) / line, end = last / line; index <= end; ++index) {
             moved += bypassesL2 || (!cache.Use(index, writes) && !writes) ? line : 0;
         }
         const int64_t writtenBack = (cache.writeBacks - writeBacksBefore) * line;
