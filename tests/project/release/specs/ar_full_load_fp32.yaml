@@ -1,0 +1,4 @@
+# Row softmax that reads x once.
+layout: AR
+algorithm: full_load
+dtypes: [fp32]

@@ -1,0 +1,10 @@
+# One kernel for any shape.
+algorithm: auto
+dtypes:
+  - fp32
+  - fp16
+  - bf16
+  - {input: fp16, output: fp32}
+  - {input: bf16, output: fp32}
+targets: [ascend950, ascend910b, triton]
+autograd: true
