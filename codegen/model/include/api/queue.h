@@ -8,12 +8,12 @@ namespace model {
 
 class Queue {
 public:
-    Queue(bool inbound, int depth)
+    [[gnu::noinline]] Queue(bool inbound, int depth)
         : producer(inbound ? PIPE_MTE2 : PIPE_V), consumer(inbound ? PIPE_V : PIPE_MTE3), depth(depth)
     {
     }
 
-    Buffer& Allocate(Where at)
+    [[gnu::noinline]] Buffer& Allocate(Where at)
     {
         for (size_t tried = 0; tried < buffers.size(); ++tried) {
             Buffer& buffer = *buffers[next++ % buffers.size()];
@@ -28,7 +28,7 @@ public:
         Fault(at, "queue-exhausted", "none of this queue's %zu buffers is free", buffers.size());
     }
 
-    void Push(Buffer& buffer, Where at)
+    [[gnu::noinline]] void Push(Buffer& buffer, Where at)
     {
         CheckHeld(buffer, at);
         if (int(waiting.size()) == depth) {
@@ -39,7 +39,7 @@ public:
         waiting.push_back(&buffer);
     }
 
-    Buffer& Pop(Where at)
+    [[gnu::noinline]] Buffer& Pop(Where at)
     {
         if (waiting.empty()) {
             Fault(at, "queue-empty", "DeQue finds nothing in this queue");
@@ -51,7 +51,7 @@ public:
         return buffer;
     }
 
-    void Free(Buffer& buffer, Where at)
+    [[gnu::noinline]] void Free(Buffer& buffer, Where at)
     {
         CheckHeld(buffer, at);
         Set(buffer, consumer, producer, at);

@@ -47,7 +47,7 @@ template <typename T, MaskMergeMode MODE, typename Operation>
 }
 
 template <typename T>
-Register Splat(T value, Poison poison = 0)
+[[gnu::noinline]] Register Splat(T value, Poison poison = 0)
 {
     Register result;
     for (int lane = 0; lane < int(VECTOR / sizeof(T)); ++lane) {

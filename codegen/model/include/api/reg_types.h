@@ -50,15 +50,18 @@ struct Register {
 };
 
 struct NamedRegister : Register {
-    explicit NamedRegister(Where at) { Fill(poisons.From("uninitialised", "a register that nothing wrote", at)); }
+    [[gnu::noinline]] explicit NamedRegister(Where at)
+    {
+        Fill(poisons.From("uninitialised", "a register that nothing wrote", at));
+    }
     void operator=(const Register& value) { Register::operator=(value); }
     uint32_t name = ++core->registers;
 };
 
 // Every Reg call starts here, once for each instruction that it stands for, with its cost and the registers it reads.
 // Returns whether to go on and compute the values.
-inline bool Instruct(Where at, Cost cost, Register* dst, const Register* a = nullptr, const Register* b = nullptr,
-                     const Register* c = nullptr)
+[[gnu::noinline]] inline bool Instruct(Where at, Cost cost, Register* dst, const Register* a = nullptr,
+                                       const Register* b = nullptr, const Register* c = nullptr)
 {
     RequireVectorFunction(at);
     const bool computes = cost.unit <= Unit::REDUCTION || cost.unit == Unit::GATHER;
@@ -86,23 +89,29 @@ uint64_t KeyOf(T argument)
     return key;
 }
 
-template <auto FUNCTION, typename... Arguments>
-void RunAndRecord(Arguments... arguments)
+// `key` tells this call from those that run other instructions.
+[[gnu::noinline]] inline void RunAndRecord(const char* name, std::initializer_list<uint64_t> key,
+                                           void (*run)(const void*), const void* call)
 {
-    struct Known {
-        uint32_t function, launch = 0;
-        int64_t vectorCycles;
-    };
-    static std::map<std::array<uint64_t, sizeof...(Arguments)>, Known> earlierCalls;
-    Known& known = earlierCalls[{KeyOf(arguments)...}];
+    Recorder::Call& known = Recorder::EarlierCall(key);
     const int64_t before = core->counts.vectorCycles;
-    if (!SKIPS_DATA || known.launch != Recorder::launches) {
-        const uint32_t function = Recorder::NewFunction(__PRETTY_FUNCTION__);
-        FUNCTION(arguments...);
-        known = {function, Recorder::launches, core->counts.vectorCycles - before};
+    if (!SKIPS_DATA || known.function < 0) {
+        known.function = Recorder::NewFunction(name);
+        run(call);
+        known.vectorCycles = core->counts.vectorCycles - before;
     }
     core->counts.vectorCycles = before + known.vectorCycles;
     core->recorder.Add(Step::FUNCTION, PIPE_V, core->pipes).function = known.function;
+}
+
+[[gnu::noinline]] inline void EnterVectorFunction()
+{
+    if (core->inVectorFunction) {
+        Fault(NOWHERE, "outside-vf", "a vector function cannot start another");
+    }
+    core->pipes.Issue(PIPE_V);
+    core->storeThenLoad = core->storeThenStore = core->loadThenStore = core->accesses;
+    core->inVectorFunction = true;
 }
 
 }  // namespace model
@@ -113,19 +122,16 @@ void asc_vf_call(Arguments... arguments)
     static_assert(
         ((std::is_pointer_v<Arguments> || std::is_arithmetic_v<Arguments> || model::IS_FLOAT16<Arguments>) && ...),
         "a vector function takes UB pointers and plain scalars only");
-    model::Core& core = *model::core;
-    if (core.inVectorFunction) {
-        model::Fault(model::NOWHERE, "outside-vf", "a vector function cannot start another");
-    }
-    core.pipes.Issue(PIPE_V);
-    core.storeThenLoad = core.storeThenStore = core.loadThenStore = core.accesses;
-    core.inVectorFunction = true;
+    model::EnterVectorFunction();
     if constexpr (model::RECORDS) {
-        model::RunAndRecord<FUNCTION>(arguments...);
+        const auto call = [&] { FUNCTION(arguments...); };
+        model::RunAndRecord(
+            __PRETTY_FUNCTION__, {uintptr_t(FUNCTION), model::KeyOf(arguments)...},
+            [](const void* it) { (*static_cast<decltype(&call)>(it))(); }, &call);
     } else {
         FUNCTION(arguments...);
     }
-    core.inVectorFunction = false;
+    model::core->inVectorFunction = false;
 }
 
 namespace AscendC {
@@ -149,8 +155,8 @@ struct RegTensor : model::NamedRegister {
 
 // One bit for each byte of a vector: lane i of an s-byte type reads bit i * s.
 struct MaskReg : model::Register {
-    MaskReg(MODEL_AT) { Fill(model::poisons.From("uninitialised", "a mask that nothing wrote", at)); }
-    MaskReg(uint32_t lanes, int size)
+    [[gnu::noinline]] MaskReg(MODEL_AT) { Fill(model::poisons.From("uninitialised", "a mask that nothing wrote", at)); }
+    [[gnu::noinline]] MaskReg(uint32_t lanes, int size)
     {
         Fill(0);
         for (uint32_t lane = 0; lane < lanes && lane * size < model::VECTOR; ++lane) {

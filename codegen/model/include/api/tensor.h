@@ -64,7 +64,7 @@ public:
     }
 
     // The rest is the model's own.
-    model::Place Locate(int64_t alignment, model::Where at) const
+    [[gnu::noinline]] model::Place Locate(int64_t alignment, model::Where at) const
     {
         if (buffer == nullptr) {
             model::Fault(at, "ub-bounds", "this tensor has no buffer");

@@ -60,7 +60,7 @@ struct Core {
         return *buffers.emplace_back(new Buffer(address, size, at));
     }
 
-    Place Find(const void* pointer, int64_t alignment, Where at) const
+    [[gnu::noinline]] Place Find(const void* pointer, int64_t alignment, Where at) const
     {
         for (const auto& buffer : buffers) {
             if (buffer->Claims(pointer)) {
@@ -131,7 +131,7 @@ inline Core* core = nullptr;
 
 // The model cannot see a loop, so a build that records marks those that a vector function runs as hardware loops:
 // for (uint16_t i = model::EnterLoop(); model::NextTrip(), i < n; ++i).
-inline int Mark(Unit unit)
+[[gnu::noinline]] inline int Mark(Unit unit)
 {
     if (runningCore >= 0 && core->inVectorFunction) {
         Recorder::AddInstruction({{unit}, {}});

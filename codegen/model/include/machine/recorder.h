@@ -22,11 +22,13 @@ constexpr bool SKIPS_DATA = RECORDING == ONLY_TIMING;
 
 class Recorder {
 public:
-    static inline uint32_t launches = 0;
+    struct Call {
+        int function = -1;
+        int64_t vectorCycles;
+    };
 
     static void Start(int cores)
     {
-        ++launches;
         Shared() = {};
         Shared().record.cores.resize(cores);
     }
@@ -53,6 +55,8 @@ public:
         Shared().record.memoryBytes += isNew ? (size + 511) / 512 * 512 : 0;
         return entry->second;
     }
+
+    static Call& EarlierCall(std::initializer_list<uint64_t> key) { return Shared().calls[key]; }
 
     static uint32_t NewFunction(const char* name)
     {
@@ -116,6 +120,7 @@ private:
     struct OfLaunch {
         Record record;
         std::map<const void*, int64_t> addresses;
+        std::map<std::vector<uint64_t>, Call> calls;
         int64_t bytes = 0;
     };
 
