@@ -1,20 +1,37 @@
-"""Prints the tables of docs/performance.md."""
+"""Prints the tables of docs/performance.md, for specs/auto.yaml on each Ascend chip."""
 
 from argparse import ArgumentParser
 from pathlib import Path
 
-from benchmarks import counts
-from codegen.chips import ASCEND950, CHIPS
+from benchmarks import counts, tiling, vendor
+from codegen import CodegenError
+from codegen.chips import CHIPS, Chip
+from codegen.execute.sources import read_sources
+from codegen.explain.measure import Meter
+
+
+def show(chip: Chip, title: str, table: str) -> None:
+    print(f"## {chip.title}: {title}\n\n{table}\n", flush=True)
+
+
+def report(chip: Chip, sources: Path | None) -> None:
+    spec = counts.auto()
+    meter = Meter(spec, chip, read_sources(spec, chip.target, sources) if sources else None)
+    results = vendor.predict(meter)
+    show(chip, "our predicted time against the vendor's measured time", vendor.table(results))
+    show(chip, "the same with assumed constants doubled", vendor.sensitivity_table(meter, results))
+    show(chip, "predicted time and counts", counts.ascend_table(chip, counts.ascend(chip, meter.files)))
+    show(chip, "the host tiling, measured on this CPU", tiling.table(tiling.times_us(spec, chip, meter.files)))
+
 
 parser = ArgumentParser("python -m benchmarks", description=__doc__)
-parser.add_argument("--chart", type=Path, metavar="FILE", help="also draw the 950's counts; needs matplotlib")
+parser.add_argument("--target", choices=CHIPS, help="only this chip")
+parser.add_argument(
+    "--sources", type=Path, metavar="DIR", help="that spec's output folder, edited or of another release"
+)
 arguments = parser.parse_args()
-
-for chip in CHIPS.values():
-    results = counts.ascend(chip)
-    print(f"## {chip.title}: counts of the CPU model\n\n{counts.ascend_table(chip, results)}\n", flush=True)
-    if arguments.chart and chip is ASCEND950:
-        from benchmarks.chart import draw
-
-        draw(results, arguments.chart)
-print(f"## Triton, compiled for sm_90 and not run\n\n{counts.sm90_table(counts.sm90())}")
+try:
+    for target in [arguments.target] if arguments.target else CHIPS:
+        report(CHIPS[target], arguments.sources)
+except CodegenError as error:
+    parser.exit(2, f"{error}\n")

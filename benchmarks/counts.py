@@ -1,6 +1,6 @@
-"""The tables that need no hardware: the CPU model's counts for each Ascend chip, and the sm_90 compiler's output."""
+"""The shapes of shapes.csv on an Ascend chip: the predicted time, beside the CPU model's counts and the vendor's."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from statistics import geometric_mean
 
 from benchmarks.shapes import ROOT, Case, cases, markdown
@@ -8,30 +8,24 @@ from codegen import load_spec
 from codegen.arrays import Shape
 from codegen.chips import ASCEND950, Chip
 from codegen.execute.choose import named_pair
-from codegen.execute.triton import Compiled, TritonProgram
-from codegen.explain.measure import Figures, measure
-from codegen.generation import generate_target
+from codegen.explain.measure import Figures, Meter
 from codegen.spec import SoftmaxSpec
 
 
-def _auto() -> SoftmaxSpec:
+def auto() -> SoftmaxSpec:
     spec = load_spec(ROOT / "specs" / "auto.yaml")
     assert isinstance(spec, SoftmaxSpec)
     return spec
 
 
-def ascend(chip: Chip) -> dict[Case, Figures]:
-    spec = _auto()
-
-    def one(case: Case) -> Figures:
-        return measure(spec, chip, named_pair(spec.dtypes, case.dtype), Shape(*case.shape))
-
-    with ThreadPoolExecutor(max_workers=2) as pool:
-        return dict(zip(cases(), pool.map(one, cases()), strict=True))
+def ascend(chip: Chip, files: Mapping[str, str] | None = None) -> dict[Case, Figures]:
+    meter = Meter(auto(), chip, files)
+    return {case: meter.measure(named_pair(meter.spec.dtypes, case.dtype), Shape(*case.shape)) for case in cases()}
 
 
 def ascend_table(chip: Chip, results: dict[Case, Figures]) -> str:
     columns = {
+        "predicted us": ([figures.predicted_us for figures in results.values()], 1),
         "bytes / floor": ([figures.bytes_over_floor for figures in results.values()], 2),
         "vendor's bytes": ([case.vendor_bytes_over_floor for case in results], 2),
         "cycles per 64": ([figures.cycles_per_64 for figures in results.values()], 1),
@@ -45,34 +39,13 @@ def ascend_table(chip: Chip, results: dict[Case, Figures]) -> str:
             f.kernel,
             f.cores,
             f"{f.reads:.2f}",
+            f.limited_by,
             *(f"{values[i]:.{digits}f}" for values, digits in columns.values()),
         ]
         for i, (case, f) in enumerate(results.items())
     ]
     means = [f"**{geometric_mean(values):.{digits}f}**" for values, digits in columns.values()]
     return markdown(
-        ["shape", "kernel", "cores", "reads", *columns], [*rows, ["**geometric mean**", "", "", "", *means]]
+        ["shape", "kernel", "cores", "reads", "limited by", *columns],
+        [*rows, ["**geometric mean**", "", "", "", "", *means]],
     )
-
-
-def sm90() -> dict[Case, list[Compiled]]:
-    spec = _auto()
-    program = TritonProgram(spec, generate_target(spec, "triton"))
-    return {case: program.compile(named_pair(spec.dtypes, case.dtype), Shape(*case.shape)) for case in cases()}
-
-
-def sm90_table(results: dict[Case, list[Compiled]]) -> str:
-    rows = [
-        [
-            case.label,
-            " + ".join(launch.name.removesuffix("_kernel").strip("_") for launch in launches),
-            len(launches),  # each launch reads x once
-            " x ".join(map(str, launches[0].tile)),
-            launches[0].programs,
-            max(launch.registers for launch in launches),
-            sum(launch.spilled_bytes for launch in launches),
-            f"{launches[0].load_bits} / {launches[-1].store_bits}",
-        ]
-        for case, launches in results.items()
-    ]
-    return markdown(["shape", "kernels", "reads", "tile", "programs", "registers", "spills", "load / store bits"], rows)

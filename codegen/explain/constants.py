@@ -1,6 +1,5 @@
 """The simulator's constants for each chip. docs/simulator.md says how they are used, and how they were fitted."""
 
-from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from codegen.chips import ASCEND910B, ASCEND950, Chip
@@ -91,9 +90,5 @@ TABLES = {
 }
 
 
-def constants_of(chip: Chip, assumed_times: float = 1) -> Mapping[str, float]:
-    """The values, with each assumed one multiplied by `assumed_times`."""
-    return {
-        name: constant.value * (assumed_times if constant.origin == "assumed" else 1)
-        for name, constant in TABLES[chip].items()
-    }
+def constants_of(chip: Chip) -> dict[str, float]:
+    return {name: constant.value for name, constant in TABLES[chip].items()}

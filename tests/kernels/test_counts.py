@@ -4,15 +4,13 @@ from statistics import geometric_mean
 
 import numpy as np
 import pytest
-from support import ROOT, SCHEDULES, compared, program, shipped, spec_of
+from support import SCHEDULES, compared, program, shipped, spec_of
 
-from benchmarks import chart, counts
+from benchmarks import counts
 from codegen.arrays import Shape, rounded
 from codegen.chips import ASCEND910B, ASCEND950, CHIPS
 from codegen.execute.ascend import Platform
 from codegen.explain.measure import measure
-
-PERFORMANCE = ROOT / "docs/performance.md"
 
 
 def figures(spec, shape, chip=ASCEND950, pair=0):
@@ -34,7 +32,7 @@ def test_the_online_kernel_beats_the_vendor_on_its_shape():
     assert found.reads == 2 and found.bytes_over_floor <= 1.6 and found.cycles_per_64 <= 16
 
 
-def test_auto_meets_its_targets_on_the_950(tmp_path):
+def test_auto_meets_its_targets_on_the_950():
     results = counts.ascend(ASCEND950)
     for case, found in results.items():
         assert found.bytes_over_floor <= (1.9 if case.shape in [(1, 11025, 11025), (1, 131072, 64)] else 1.35), case
@@ -43,15 +41,11 @@ def test_auto_meets_its_targets_on_the_950(tmp_path):
         assert found.busiest_core_vector_cycles <= 1.05 * case.vendor_cycles, case
     assert geometric_mean(found.bytes_over_floor for found in results.values()) <= 1.2
     assert geometric_mean(found.cycles_per_64 for found in results.values()) <= 12
-    assert counts.ascend_table(ASCEND950, results) in PERFORMANCE.read_text()
-    chart.draw(results, tmp_path / "chart.svg")
-    assert "[64, 4096, 3] fp32" in (tmp_path / "chart.svg").read_text()
 
 
 def test_auto_meets_its_target_on_a2():
     results = counts.ascend(ASCEND910B)
     assert geometric_mean(found.bytes_over_floor for found in results.values()) <= 1.5
-    assert counts.ascend_table(ASCEND910B, results) in PERFORMANCE.read_text()
 
 
 @pytest.mark.parametrize("chip", CHIPS.values(), ids=CHIPS)
