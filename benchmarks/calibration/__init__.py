@@ -8,9 +8,9 @@ from pathlib import Path
 
 from benchmarks.calibration.rows import OPTIMISATIONS, ROWS, Row
 from benchmarks.shapes import markdown
-from codegen.chips import Chip
+from codegen.chips import CHIPS, Chip
 from codegen.execute.build import build
-from codegen.explain.constants import constants_of
+from codegen.explain.constants import MEANINGS, TABLES, constants_of
 from codegen.explain.simulate import RECORD, Prediction, Recording, replay, with_marked_loops
 
 Results = Mapping[Row, float]
@@ -24,7 +24,7 @@ def record(chip: Chip, launch: str, folder: Path) -> Path:
 
 
 @cache
-def _predict(chip: Chip, launch: str) -> Prediction:
+def predict(chip: Chip, launch: str) -> Prediction:
     with tempfile.TemporaryDirectory() as folder:
         return replay(record(chip, launch, Path(folder)), constants_of(chip))
 
@@ -37,7 +37,7 @@ def figure(row: Row, prediction: Prediction) -> float:
 
 
 def calibrate() -> Results:
-    return {row: figure(row, _predict(row.chip, row.launch)) for row in ROWS}
+    return {row: figure(row, predict(row.chip, row.launch)) for row in ROWS}
 
 
 def errors(results: Results) -> dict[Row, float]:
@@ -58,6 +58,17 @@ def _summary(name: str, found: Iterable[float]) -> list[object]:
     sizes = sorted(map(abs, found))
     within = sum(size <= 0.15 for size in sizes)
     return [name, len(sizes), within, f"{sum(sizes) / len(sizes):.1%}", f"{sizes[-1]:.1%}"]
+
+
+def constants_table() -> str:
+    def cell(chip: Chip, name: str) -> str:
+        constant = TABLES[chip].get(name)
+        return f"**{constant.value:g}**, {constant.origin}: {constant.basis}" if constant else ""
+
+    return markdown(
+        ["constant", "meaning", *(chip.title for chip in CHIPS.values())],
+        [[f"`{name}`", meaning, *(cell(chip, name) for chip in CHIPS.values())] for name, meaning in MEANINGS.items()],
+    )
 
 
 def report(results: Results) -> str:

@@ -75,7 +75,8 @@ def explain() -> ArgumentParser:
         "explain",
         "Says which kernel and tiling a shape gets, why, and at what cost, by running the generated code.",
         "specs/auto.yaml --shape 4,2049,256",
-        "specs/auto.yaml --shape 32,131072 --dtype bf16 --target ascend910b --json",
+        "specs/auto.yaml --shape 8,150,128,128 --axis 1 --trace timeline.json",
+        "specs/auto.yaml --shape 1,131072 --shape 32,131072 --dtype bf16 --target ascend910b --json",
     )
     parser.add_argument("spec", type=Path, metavar="SPEC", help="a YAML spec")
     parser.add_argument(
@@ -84,6 +85,8 @@ def explain() -> ArgumentParser:
     parser.add_argument("--axis", type=int, metavar="N", help="the axis to reduce; default: 1 of three, else the last")
     parser.add_argument("--target", metavar="T", help=f"{_TARGETS}; default: the spec's first")
     parser.add_argument("--dtype", metavar="D", help="a pair, such as bf16 or fp16_fp32; default: the spec's first")
+    parser.add_argument("--sources", type=Path, metavar="DIR", help="explain this output folder, with its edits")
+    parser.add_argument("--backward", action="store_true", help="the gradient's kernels, for triton with autograd")
     parser.add_argument("--trace", type=Path, metavar="FILE", help="write the predicted timeline, for Perfetto")
     parser.add_argument("--json", action="store_true", dest="as_json", help="print a line of JSON for each shape")
     return parser

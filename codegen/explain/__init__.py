@@ -14,6 +14,7 @@ from codegen.arrays import Shape, fold
 from codegen.chips import CHIPS
 from codegen.errors import InputError
 from codegen.execute.choose import choose_target, named_pair
+from codegen.execute.sources import read_sources
 from codegen.explain import ascend, triton
 from codegen.explain.measure import Meter
 from codegen.spec import AdjustSpec, Spec
@@ -25,6 +26,8 @@ class Options:
     axis: int | None = None
     target: str | None = None
     dtype: str | None = None
+    sources: Path | None = None
+    backward: bool = False
     trace: Path | None = None
     as_json: bool = False
 
@@ -59,12 +62,15 @@ def explain(spec: Spec, options: Options) -> None:
     pair = named_pair(spec.dtypes, options.dtype) if options.dtype else spec.dtypes[0]
     if options.trace:
         _check_trace(options.trace, target, shapes)
+    files = read_sources(spec, target, options.sources) if options.sources else None
     if target == "triton":
-        report_of, show = partial(triton.explain, spec, pair), triton.show
+        report_of, show = partial(triton.explain, spec, pair, files=files, backward=options.backward), triton.show
+    elif options.backward:
+        raise InputError(f"{target} has no backward kernels; --backward needs --target triton")
     else:
         for shape in shapes:
             ascend.check(spec, shape)
-        report_of = partial(ascend.explain, Meter(spec, CHIPS[target]), pair, trace_file=options.trace)
+        report_of = partial(ascend.explain, Meter(spec, CHIPS[target], files), pair, trace_file=options.trace)
         show = ascend.show
     console = Console(markup=False, highlight=False)
     for index, shape in enumerate(shapes):

@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import pytest
 from support import SPECS
@@ -27,16 +28,55 @@ def test_json_has_the_counts(explain):
 
 
 def test_text_says_which_kernel_and_why(explain):
-    text = " ".join(explain("auto", "4,2049,256").split())
-    assert all(
-        part in text for part in ["split_online", "cores share each tile", "parts=", "####", "64 of 64", "floor"]
-    )
+    text = " ".join(explain("auto", "1,1000000,4").split())
+    parts = ["split_online", "cores share each tile", "parts=", "####", "of 64", "floor", "us, limited by"]
+    assert all(part in text for part in [*parts, "not measurements"])
     assert "advice" not in text
+
+
+def test_an_ordinary_logits_tensor_is_limited_by_memory(explain):
+    report = explain("auto", "2048,151936", "--dtype", "bf16", "--json")
+    assert report["limited_by"] == "memory" and report["predicted_us"] > report["busy_us"]["memory"]
+    assert report["memory_bytes_read"] >= 2048 * 151936 * 2
+
+
+def test_shapes_of_any_rank_give_a_line_each(capsys):
+    def reports(*words):
+        assert main(["explain", str(SPECS / "auto.yaml"), "--json", *words]) == 0
+        return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+    plain = reports("--shape", "6,5,28", "--shape", "6,5", "--shape", "7", "--shape", "2,3,5,4")
+    assert [report["shape"] for report in plain] == [[6, 5, 28], [6, 5, 1], [1, 7, 1], [30, 4, 1]]
+    folded, first = reports("--axis", "-3", "--shape", "2x3x5x4x7", "--shape", "[5, 2, 3]")
+    assert folded == plain[0] and first["shape"] == [1, 5, 6]
+
+
+def test_an_edit_to_the_sources_is_costed(explain, tmp_path, capsys):
+    assert main([str(SPECS / "ara_online_fp32.yaml"), "--out", str(tmp_path)]) == 0
+    capsys.readouterr()
+    kernel = next(tmp_path.rglob("softmax_v2_ara_online.h"))
+    kernel.write_text(kernel.read_text().replace("xQueue.FreeTensor(", "PipeBarrier<PIPE_ALL>(), xQueue.FreeTensor("))
+    usual, edited = (
+        explain("ara_online_fp32", "1,8192,64", "--json", *more) for more in ([], ["--sources", str(tmp_path)])
+    )
+    assert edited["predicted_us"] > usual["predicted_us"]
+    assert edited["busiest_core_bytes"] == usual["busiest_core_bytes"]
+
+
+def test_the_trace_is_the_predicted_timeline(explain, tmp_path):
+    report = explain("auto", "1,1000000,4", "--json", "--trace", str(tmp_path / "trace.json"))
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    slices = [event for event in events if event["ph"] == "X"]
+    assert max(event["ts"] + event["dur"] for event in slices) == pytest.approx(report["predicted_us"], abs=0.01)
+    assert len({event["pid"] for event in slices}) == report["cores"]
+    assert {"launch", "SyncAll", *report["vector_functions_us"]} <= {event["name"] for event in slices}
+    for before, after in pairwise(sorted(slices, key=lambda event: (event["tid"], event["ts"], event["dur"]))):
+        assert before["tid"] != after["tid"] or before["ts"] + before["dur"] <= after["ts"] + 1e-9
 
 
 def test_a_named_algorithm_is_told_when_another_suits_better(explain):
     assert "algorithm: auto" in explain("ara_online_fp32", "1,8192,64", "--json")["advice"]
-    assert explain("ar_full_load_fp32", "583,931", "--json")["advice"] is None
+    assert explain("ara_online_fp32", "4096,256,64", "--json")["advice"] is None
 
 
 def test_triton_launches_are_compiled(explain):
@@ -52,10 +92,16 @@ def test_triton_launches_are_compiled(explain):
         ("auto", "4,0,3", "each at least 1"),
         ("auto", "4,two,3", "--shape takes"),
         ("auto", "100000,100000,2", "at most 2^32"),
+        ("auto", "4,3 --axis 2", "axis 2 is out of range"),
+        ("auto", "4,3 --backward", "no backward kernels"),
+        ("auto", "4,3 --sources nowhere", "nowhere has no folder ascend950"),
+        ("auto", "4,3 --trace nowhere/trace.json", "a folder that exists"),
+        ("auto", "4,3 --shape 5,3 --trace trace.json", "one --shape"),
+        ("auto", "4,3 --target triton --trace trace.json", "needs an Ascend target"),
         ("ar_full_load_fp32", "2,3,4", "layout: ARA"),
         ("ar_full_load_fp32", "1,100000", "use `algorithm: online` or `auto`"),
         ("adjust_softmax_res", "2,3", "takes a softmax spec"),
     ],
 )
 def test_what_cannot_be_explained_says_why(explain, stem, shape, cause):
-    assert cause in explain(stem, shape, status=2)
+    assert cause in explain(stem, *shape.split(), status=2)

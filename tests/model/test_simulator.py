@@ -1,0 +1,99 @@
+"""The simulator shows the effects that the vendor measured, and skipping the data does not change a prediction."""
+
+import pytest
+from support import ROOT, spec_of
+
+from benchmarks import calibration
+from benchmarks.calibration import predict
+from codegen.arrays import Shape
+from codegen.chips import ASCEND950, CHIPS
+from codegen.explain.constants import TABLES, constants_of
+from codegen.explain.measure import Meter
+from codegen.explain.simulate import Recording
+
+each_chip = pytest.mark.parametrize("chip", CHIPS.values(), ids=CHIPS)
+AUTO = spec_of(algorithm="auto", dtypes="[fp16]")
+SPLIT = Shape(1, 200000, 3)  # too long for one core, so the cores meet at SyncAll
+
+
+@each_chip
+def test_timing_alone_predicts_what_the_full_model_does(chip):
+    quick, full = (Meter(AUTO, chip, recording=kind) for kind in (Recording.ONLY_TIMING, Recording.WITH_CHECKS))
+    for shape in [Shape(3, 5, 7), Shape(500, 931, 1), Shape(30000, 3, 1), Shape(2, 700, 300), SPLIT]:
+        assert quick.measure(AUTO.dtypes[0], shape) == full.measure(AUTO.dtypes[0], shape)
+
+
+@each_chip
+def test_the_parts_of_a_prediction_agree(chip):
+    found = Meter(AUTO, chip).measure(AUTO.dtypes[0], SPLIT, spans_a_pipe=10**6)
+    work = {name: us for name, us in found.busy_us.items() if name != "launch"}
+    assert max(work.values()) < found.predicted_us - found.busy_us["launch"]
+    assert found.predicted_us == max(span.end_us for span in found.spans)
+    assert 2 * SPLIT.size <= found.memory_bytes_read < 2.1 * SPLIT.size  # x comes from memory once, and y stays in L2
+    assert found.memory_bytes_written == 0
+
+    first = {}
+    for span in found.spans:
+        first.setdefault((span.core, span.name if span.name == "SyncAll" else span.pipe), span)
+    meetings = [first[core, "SyncAll"] for core in range(found.cores)]
+    assert len({span.end_us for span in meetings}) == 1
+    for core, meeting in enumerate(meetings):
+        assert first[core, "copy in"].end_us <= first[core, "copy out"].start_us < meeting.start_us < meeting.end_us
+
+
+@each_chip
+def test_each_assumed_constant_costs_time(chip):
+    meter, constants = Meter(AUTO, chip), constants_of(chip)
+
+    def total(changed):
+        shapes = [Shape(1, 64, 1), Shape(500, 931, 1), SPLIT]
+        return sum(meter.measure(AUTO.dtypes[0], shape, constants | changed).predicted_us for shape in shapes)
+
+    usual = total({})
+    for name, constant in TABLES[chip].items():
+        if constant.origin == "assumed":
+            assert total({name: 10 * constant.value}) > usual, name
+
+
+@each_chip
+def test_a_second_read_comes_from_l2_only_if_it_fits(chip):
+    def passes(columns, count):
+        return predict(chip, f"copy {chip.cores} {columns} 64 1024 1 {count}")
+
+    once, twice = passes(1024, 1), passes(1024, 2)
+    assert twice.memory_bytes_read == once.memory_bytes_read == 12288 * 1024 * 2
+    assert twice.predicted_us - once.predicted_us < once.busy_us["memory"] / 2
+    assert passes(9216, 2).memory_bytes_read == 2 * 12288 * 9216 * 2
+
+
+@each_chip
+def test_inputs_that_bypass_l2_leave_it_to_the_output(chip):
+    cached, bypassed = (predict(chip, f"add {chip.cores} 16384 2 {bypass}") for bypass in (0, 1))
+    assert bypassed.memory_bytes_written == 0 < cached.memory_bytes_written
+    assert bypassed.predicted_us < cached.predicted_us
+    assert cached.limited_by == "memory"
+
+
+@each_chip
+def test_a_second_buffer_hides_the_waits_of_one_core(chip):
+    single, double = (predict(chip, f"add 1 16384 {buffers} 0") for buffers in (1, 2))
+    assert double.predicted_us < single.predicted_us
+    assert double.limited_by == "copy_in" and double.predicted_us == pytest.approx(double.busy_us["copy_in"], rel=0.05)
+
+
+def test_vector_functions_rank_as_the_vendor_measured():
+    for order in [
+        ["two_rows 1", "two_rows_updating 1", "one_row_updating 1", "step_by_step 1"],
+        ["gelu 64 64 1", "two_loops 64 1", "one_loop 64 64 1"],
+    ]:
+        times = [predict(ASCEND950, launch).busy_us["vector"] for launch in order]
+        assert times == sorted(set(times))
+
+
+def test_the_manual_has_the_constants():
+    assert calibration.constants_table() in (ROOT / "docs/simulator.md").read_text()
+
+
+@pytest.mark.full
+def test_the_manual_has_the_calibration():
+    assert calibration.report(calibration.calibrate()) in (ROOT / "docs/simulator.md").read_text()
