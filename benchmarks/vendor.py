@@ -1,7 +1,7 @@
 """Our predicted time against the measured time of CANN's own softmax.
 
 vendor-timings.csv is from Huawei's CANN Bench (commit d59d44c): microseconds of kernel time on an Ascend 950PR and a
-910B2, with L2 cleared before each run. A blank means that it has no figure. No constant of the simulator is fitted to it.
+910B2, with L2 cleared before each run. A blank means that it has no figure. No constant is fitted to these.
 """
 
 import csv

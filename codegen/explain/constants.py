@@ -79,7 +79,7 @@ TABLES = {
         "l2_tbps": Constant(5.2, "published", "copy sample"),
         "read_tbps": Constant(1.48, "fitted", "copy 3 and 5"),
         "write_tbps": Constant(0.95, "fitted", "add 4"),
-        "unaligned_run_bytes": Constant(780, "fitted", "copy 4"),
+        "unaligned_run_bytes": Constant(600, "fitted", "copy 4"),
         "copy_start_cycles": Constant(13, "fitted", "copy 1"),
         "copy_run_cycles": Constant(8, "fitted", "copy 2"),
         "copy_latency_us": Constant(0.21, "fitted", "add 1"),

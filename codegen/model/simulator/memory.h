@@ -68,19 +68,22 @@ class Memory {
 public:
     explicit Memory(int64_t bytes) : cache(bytes / line + 1, Constant("l2_mib") * (1 << 20) / line) {}
 
-    // Adds bytes [address, address + bytes) to the request. `startsRun`: they are the first of a contiguous run.
-    void Request(int64_t address, int64_t bytes, bool startsRun, bool writes, bool bypassesL2)
+    // Adds to the request `bytes` of the run of `copy` that begins at `run`, from `offset` on.
+    void Request(const model::Step::Copy& copy, int64_t run, int64_t offset, int64_t bytes, bool writes)
     {
+        const int64_t address = run + offset;
         const int64_t last = address + bytes - 1, writeBacksBefore = cache.writeBacks;
-        const double ragged = startsRun && address % SECTOR != 0 ? raggedRun : 0;
+        const double lost = run % SECTOR != 0 ? unalignedRun : 0;
         int64_t moved = 0;
         // A line that began in the last request of this run has been dealt with.
-        for (int64_t index = (address + (startsRun ? 0 : line - 1)) / line, end = last / line; index <= end; ++index) {
-            moved += bypassesL2 || (!cache.Use(index, writes) && !writes) ? line : 0;
+        for (int64_t index = (address + (offset == 0 ? 0 : line - 1)) / line, end = last / line; index <= end;
+             ++index) {
+            moved += copy.bypassesL2 || (!cache.Use(index, writes) && !writes) ? line : 0;
         }
         const int64_t writtenBack = (cache.writeBacks - writeBacksBefore) * line;
-        l2Time += ((last / SECTOR - address / SECTOR + 1) * SECTOR + ragged) / l2Rate;
-        memoryTime += (moved + (moved != 0 ? ragged : 0)) / (writes ? writeRate : readRate) + writtenBack / writeRate;
+        l2Time += ((last / SECTOR - address / SECTOR + 1) * SECTOR + (offset == 0 ? lost : 0)) / l2Rate;
+        memoryTime += moved * (1 + lost / std::max(copy.runBytes, line)) / (writes ? writeRate : readRate) +
+                      writtenBack / writeRate;
         bytesRead += writes ? 0 : moved;
         bytesWritten += writtenBack + (writes ? moved : 0);
     }
@@ -102,7 +105,7 @@ private:
 
     const int64_t line = Constant("line_bytes");
     const double l2Rate = Constant("l2_tbps") * PER_TBPS, readRate = Constant("read_tbps") * PER_TBPS,
-                 writeRate = Constant("write_tbps") * PER_TBPS, raggedRun = Constant("unaligned_run_bytes");
+                 writeRate = Constant("write_tbps") * PER_TBPS, unalignedRun = Constant("unaligned_run_bytes");
     Cache cache;
     double l2Time = 0, memoryTime = 0;
 };

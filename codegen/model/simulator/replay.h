@@ -173,9 +173,9 @@ private:
         const Step::Copy& copy = pipe.spans[pipe.next].step->copy;
         int64_t bytes = 0;
         do {
-            const int64_t address = copy.address + pipe.run * copy.pitch + pipe.offset;
-            const int64_t part = std::min(copy.runBytes - pipe.offset, turn - address % turn);
-            memory.Request(address, part, pipe.offset == 0, which == PIPE_MTE3, copy.bypassesL2);
+            const int64_t run = copy.address + pipe.run * copy.pitch;
+            const int64_t part = std::min(copy.runBytes - pipe.offset, turn - (run + pipe.offset) % turn);
+            memory.Request(copy, run, pipe.offset, part, which == PIPE_MTE3);
             bytes += part;
             pipe.offset = pipe.offset + part == copy.runBytes ? 0 : pipe.offset + part;
             pipe.run += pipe.offset == 0;
