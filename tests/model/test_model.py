@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from codegen import model
 from codegen.chips import ASCEND910B, ASCEND950
-from codegen.errors import KernelFault
-from codegen.execute.build import build
+from codegen.execute.build import build, compiler
 
 HERE = Path(__file__).parent
 SOURCES = {path.name: path.read_text() for pattern in ("*.h", "*.cpp") for path in HERE.glob(pattern)}
@@ -49,26 +49,38 @@ void Takes(LocalTensor<float>) {}
 """
 REG = "using namespace Reg; RegTensor<float> f; RegTensor<bfloat16_t> b; MaskReg m;"
 TRAIT = "static constexpr CastTrait T{RegLayout::ZERO, SatMode::NO_SAT, MaskMergeMode::ZEROING, RoundMode::%s};"
+LACKS = [
+    (ASCEND950, REG + "Exp(b, b, m);", "Exp does not support"),
+    (ASCEND950, REG + "Sub<float, MaskMergeMode::MERGING>(f, f, f, m);", "Sub does not support"),
+    (ASCEND950, REG + "LoadAlign<float, LoadDist::DIST_UNPACK_B16>(f, nullptr);", "another element width"),
+    (ASCEND950, REG + TRAIT % "CAST_NONE" + "Cast<bfloat16_t, float, T>(b, f, m);", "a rounding mode"),
+    (ASCEND950, REG + TRAIT % "CAST_ODD" + "Cast<bfloat16_t, float, T>(b, f, m);", "CAST_ODD only"),
+    (ASCEND950, REG + "Sqrt(f, f, m);", "Sqrt.* was not declared"),
+    (ASCEND950, "asc_vf_call<Takes>(t);", "plain scalars only"),
+    (ASCEND950, "Brcb(t, t, 1, {});", "Brcb.* was not declared"),
+    (ASCEND910B, REG, "Reg.* is not a namespace"),
+    (ASCEND910B, "Add(bf, bf, bf, 8);", "Add does not support"),
+    (ASCEND910B, "DataCopyPad<float, PaddingMode::Compact>(t, gm, {}, {});", "PaddingMode"),
+    (ASCEND910B, "DataCopyPad(t, gm, DataCopyExtParams{1, 4, wide, 0, 0}, {});", "narrowing"),
+]
 
 
-@pytest.mark.parametrize(
-    ("chip", "code", "cause"),
-    [
-        (ASCEND950, REG + "Exp(b, b, m);", "Exp does not support"),
-        (ASCEND950, REG + "Sub<float, MaskMergeMode::MERGING>(f, f, f, m);", "Sub does not support"),
-        (ASCEND950, REG + "LoadAlign<float, LoadDist::DIST_UNPACK_B16>(f, nullptr);", "another element width"),
-        (ASCEND950, REG + TRAIT % "CAST_NONE" + "Cast<bfloat16_t, float, T>(b, f, m);", "a rounding mode"),
-        (ASCEND950, REG + TRAIT % "CAST_ODD" + "Cast<bfloat16_t, float, T>(b, f, m);", "CAST_ODD only"),
-        (ASCEND950, REG + "Sqrt(f, f, m);", "Sqrt.* was not declared"),
-        (ASCEND950, "asc_vf_call<Takes>(t);", "plain scalars only"),
-        (ASCEND950, "Brcb(t, t, 1, {});", "Brcb.* was not declared"),
-        (ASCEND910B, REG, "Reg.* is not a namespace"),
-        (ASCEND910B, "Add(bf, bf, bf, 8);", "Add does not support"),
-        (ASCEND910B, "DataCopyPad<float, PaddingMode::Compact>(t, gm, {}, {});", "PaddingMode"),
-        (ASCEND910B, "DataCopyPad(t, gm, DataCopyExtParams{1, 4, wide, 0, 0}, {});", "narrowing"),
-    ],
-    ids=lambda value: getattr(value, "arch", None),
-)
+@cache
+def complaints(chip):
+    """One compilation for each chip, in which every case is a function. Gives the messages for each."""
+    cases = [code for its_chip, code, _ in LACKS if its_chip is chip]
+    source = PREAMBLE + "".join(f'#line 1 "case{i}"\nvoid Case{i}() {{ {code} }}\n' for i, code in enumerate(cases))
+    command = [*compiler(), *model.FLAGS, f"-D__NPU_ARCH__={chip.arch}", f"-I{model.INCLUDE}", "-fsyntax-only"]
+    errors = subprocess.run([*command, "-x", "c++", "-"], input=source, capture_output=True, text=True).stderr
+    found, current = dict.fromkeys(cases, ""), None
+    for line in errors.splitlines():
+        if place := re.match(r"case(\d+):", line):
+            current = cases[int(place[1])]
+        if "error: " in line:
+            found[current] += line
+    return found
+
+
+@pytest.mark.parametrize(("chip", "code", "cause"), LACKS, ids=lambda value: getattr(value, "arch", None))
 def test_what_the_chip_lacks_does_not_compile(chip, code, cause):
-    with pytest.raises(KernelFault, match=cause):
-        build({"main.cpp": f"{PREAMBLE}int main() {{ {code} }}"}, "main.cpp", chip)
+    assert re.search(cause, complaints(chip)[code])

@@ -20,7 +20,11 @@ SPLIT = Shape(1, 200000, 3)  # too long for one core, so the cores meet at SyncA
 def test_timing_alone_predicts_what_the_full_model_does(chip):
     quick, full = (Meter(AUTO, chip, recording=kind) for kind in (Recording.ONLY_TIMING, Recording.WITH_CHECKS))
     for shape in [Shape(3, 5, 7), Shape(500, 931, 1), Shape(30000, 3, 1), Shape(2, 700, 300), SPLIT]:
-        assert quick.measure(AUTO.dtypes[0], shape) == full.measure(AUTO.dtypes[0], shape)
+        ours, theirs = (dict(vars(meter.measure(AUTO.dtypes[0], shape))) for meter in (quick, full))
+        assert ours.pop("vector_functions_us") == pytest.approx(
+            theirs.pop("vector_functions_us")
+        )  # summed in another order
+        assert ours == theirs
 
 
 @each_chip
