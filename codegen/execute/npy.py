@@ -20,7 +20,8 @@ def load(path: Path) -> Array:
             kind = "an .npz archive" if start.startswith(b"PK") else "not a .npy file" if start else "empty"
             raise InputError(f"{path} is {kind}; save one array with numpy.save")
         try:
-            array: Array = np.lib.format.read_array(file, allow_pickle=False)
+            source = file if file.seekable() else io.BytesIO(file.read())  # NumPy cannot read from a FIFO
+            array: Array = np.lib.format.read_array(source, allow_pickle=False)
         except (ValueError, TypeError, SyntaxError, TokenError, MemoryError, OverflowError) as error:
             cause = "it holds pickled objects, which are never loaded" if "pickle" in str(error) else error
             raise InputError(f"{path} cannot be read as an array of floats: {cause}") from None
@@ -38,8 +39,8 @@ def save(path: Path, array: Array) -> None:
         path.write_bytes(whole.getbuffer())
         return
     target = Path(os.path.realpath(path))  # a symlink stays, and what it points to is replaced
-    if target.is_symlink():
-        raise InputError(f"{path} is a loop of symlinks; give --output another file")
+    if target.is_symlink() or not target.parent.is_dir():
+        raise InputError(f"{path} is a symlink that leads to no folder; give --output another file")
     staged = target.with_name(f".saving-{zlib.crc32(os.fsencode(target.name)):08x}")
     staged.unlink(missing_ok=True)  # a run that was killed may have left it
     try:

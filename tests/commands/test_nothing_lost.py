@@ -191,6 +191,21 @@ def test_run_writes_through_a_symlink(home, exists):
     assert np.load("real.npy").tolist() == [[0.25] * 4]
 
 
+@pytest.mark.parametrize("leads_to", ["link.npy", "nowhere/y.npy"])
+def test_run_refuses_a_symlink_that_leads_nowhere(home, capsys, leads_to):
+    Path("link.npy").symlink_to(leads_to)
+    assert run_to("link.npy") == 2
+    assert "link.npy is a symlink that leads to no folder" in capsys.readouterr().err
+
+
+def test_run_reads_from_a_pipe(home):
+    x = io.BytesIO()
+    np.save(x, np.zeros((1, 4), np.float16))
+    words = ["run", SPECS / "ara_online_fp16.yaml", "--input", "/dev/stdin", "--output", "y.npy"]
+    subprocess.run([sys.executable, "-m", "codegen", *words], input=x.getvalue(), env=ANYWHERE, check=True)
+    assert np.load("y.npy").tolist() == [[0.25] * 4]
+
+
 def test_run_writes_to_a_fifo(home):
     os.mkfifo("pipe")
     with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:

@@ -1,4 +1,4 @@
-"""Programs written for version 0.1.0, which are in release/, against today's output. Never adapt them to a change."""
+"""Programs written for the first release, which are in release/, against today's output. Never adapt them."""
 
 import os
 import shutil
