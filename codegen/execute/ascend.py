@@ -3,14 +3,16 @@
 import json
 import math
 import re
+import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from codegen.arrays import Array, Arrays, Shape, numpy_type
+from codegen.arrays import Arrays, Shape, numpy_type
 from codegen.chips import Chip
 from codegen.errors import KernelFault, Refused
 from codegen.execute import children
@@ -18,14 +20,15 @@ from codegen.execute.build import build
 from codegen.execute.counts import Counts
 from codegen.ops import op_of
 from codegen.ops.parts import AnyPair, calls_of
-from codegen.ops.table import Operand, Role
+from codegen.ops.table import Role
 from codegen.rendering import render
 from codegen.spec import Spec
 from codegen.targets.ascend import names
 
 FAULT_STATUS = 3  # of a program in which the model found a broken rule
-SECONDS = 5  # of CPU time for any job, and one more for each ELEMENTS_A_SECOND
+SECONDS = 3  # of CPU time for any job, and one more for each ELEMENTS_A_SECOND
 ELEMENTS_A_SECOND = 20_000
+_ANSWER = '{"cores": '  # starts each answer; any other line is one that the generated code printed
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,10 @@ class Platform:
     def of(chip: Chip) -> "Platform":
         return Platform(chip.ub_size, chip.cores)
 
+    def __str__(self) -> str:
+        reading = ", under the documents' other reading" * self.other_reading
+        return f"{self.cores} core{'s' * (self.cores != 1)} with {self.ub_size} bytes of UB{reading}"
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -55,75 +62,98 @@ def too_long(shape: Shape, target: str) -> Refused:
 
 
 class AscendProgram:
+    """One build serves the kernel entries, the tiling function and the launcher."""
+
     def __init__(self, spec: Spec, chip: Chip, files: Mapping[str, str], flags: Sequence[str] = ()) -> None:
         self.spec, self.op, self.chip = spec, op_of(spec), chip
         self.fields = re.findall(r"^\s*int64_t (\w+)\b", files.get("softmax_v2_tiling_data.h", ""), re.MULTILINE)
-        kernel = names.kernel(spec)
-        runner = render(
-            "ascend/runner.cpp.j2",
-            spec,
-            entries=[names.entry(spec, pair) for pair in spec.dtypes],
-            operands=self.op.operands,
-            tiling_struct=kernel.tiling_struct,
-            tiling_function=kernel.tiling_function,
-            fields=self.fields,
-        )
-        self.program = build({**files, "runner.cpp": runner}, "runner.cpp", chip, flags)
+        entries = [names.entry(spec, pair) for pair in spec.dtypes]
+        runner = render("ascend/runner.cpp.j2", spec, entries=entries, kernel=names.kernel(spec), fields=self.fields)
+        # kernel<<<...>>> is the one thing that g++ cannot parse.
+        sources = {
+            name: re.sub(r"(\w+(?:<[^<>]*>)?)\s*<<<(.*?)>>>", r"RUNNER_LAUNCH((\1), \2)", text, flags=re.DOTALL)
+            for name, text in files.items()
+            if not name.endswith((".txt", "demo.cpp"))
+        }
+        self.program = build({**sources, "runner.cpp": runner}, "runner.cpp", chip, flags)
 
     def execute(self, pair: AnyPair, shape: Shape, inputs: Arrays, platform: Platform | None = None) -> Arrays:
         """On the whole chip, unless a platform is given."""
         with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            for operand in self.op.operands:
-                (folder / operand.name).write_bytes(b"" if operand.role is Role.OUT else inputs[operand.name].tobytes())
-            if shape.size and not self.launch(pair, shape, platform or Platform.of(self.chip), folder).cores:
+            self.write_operands(Path(name), inputs)
+            if shape.size and not self.launch(pair, shape, platform or Platform.of(self.chip), Path(name)).cores:
                 raise too_long(shape, self.chip.target)
-            return {operand.name: self._read(operand, pair, shape, folder) for operand in self.op.outputs}
+            return self.read_outputs(Path(name), pair, shape)
 
-    def launch(self, pair: AnyPair, shape: Shape, platform: Platform, folder: Path | None = None) -> Launch:
-        """Each operand is the file of its name in `folder`. Without files it runs on zeros, for the counts alone."""
-        sizes = calls_of(self.spec).sizes(self.spec, pair, shape)
-        typed = [operand for operand in self.op.operands if operand.typed_by]
-        job = _job(shape, self.dtype_code(pair), platform) | {
-            "entry": self.spec.dtypes.index(pair),
-            "seconds": SECONDS + shape.size // ELEMENTS_A_SECOND,
-            **{f"{o.name}_bytes": math.prod(sizes[o.name]) * o.dtype(pair).size for o in typed},
-        }
+    def launch(
+        self,
+        pair: AnyPair,
+        shape: Shape,
+        platform: Platform,
+        folder: Path | None = None,
+        changes: Mapping[str, int] | None = None,
+        work: int | None = None,
+    ) -> Launch:
+        """Each operand is the file of its name in `folder`. Without files it runs on zeros, for the counts alone.
+
+        `changes` replaces fields of the tiling. `work` is how many elements are computed, if not all of them.
+        """
+        job = self.job(pair, shape, platform, work) | {f"{name}_is": value for name, value in (changes or {}).items()}
         with tempfile.TemporaryDirectory() as empty:
-            return self._ask([job], folder or Path(empty))[0]
+            return self._launch(self.ask([job], folder or Path(empty))[0])
 
     def tile(self, jobs: Sequence[tuple[Shape, int, Platform]]) -> list[Launch]:
         """The tiling of each (shape, dtype code, platform). Launches nothing."""
-        return self._ask([_job(*job) for job in jobs], folder=None)
+        answers = self.ask([_job(*job) for job in jobs], None, lambda i: f"tiling {jobs[i][0]} for {jobs[i][2]}")
+        return list(map(self._launch, answers))
 
     def dtype_code(self, pair: AnyPair) -> int:
         """What the tiling is told of a pair."""
         return self.op.inputs[0].dtype(pair).code
 
-    def _read(self, operand: Operand, pair: AnyPair, shape: Shape, folder: Path) -> Array:
-        data = np.fromfile(folder / operand.name, np.uint8)
-        if not operand.typed_by:
-            return data
-        sizes = calls_of(self.spec).sizes(self.spec, pair, shape)[operand.name]
-        return data.view(numpy_type(operand.dtype(pair))).reshape(sizes)
+    def job(self, pair: AnyPair, shape: Shape, platform: Platform, work: int | None = None) -> dict[str, int]:
+        sizes = calls_of(self.spec).sizes(self.spec, pair, shape)
+        return _job(shape, self.dtype_code(pair), platform) | {
+            "entry": self.spec.dtypes.index(pair),
+            "seconds": SECONDS + (work or shape.size) // ELEMENTS_A_SECOND,
+            **{
+                f"{o.name}_bytes": math.prod(sizes[o.name]) * o.dtype(pair).size for o in self.op.operands if o.typed_by
+            },
+        }
 
-    def _ask(self, jobs: Sequence[Mapping[str, int]], folder: Path | None) -> list[Launch]:
-        lines = "".join(" ".join(f"{name} {value:d}" for name, value in job.items()) + "\n" for job in jobs)
+    def write_operands(self, folder: Path, inputs: Arrays) -> None:
+        for operand in self.op.operands:
+            (folder / operand.name).write_bytes(b"" if operand.role is Role.OUT else inputs[operand.name].tobytes())
+
+    def read_outputs(self, folder: Path, pair: AnyPair, shape: Shape) -> Arrays:
+        """An operand that has no type is its bytes."""
+        sizes, outputs = calls_of(self.spec).sizes(self.spec, pair, shape), {}
+        for operand in self.op.outputs:
+            data = np.fromfile(folder / operand.name, np.uint8)
+            if operand.typed_by:
+                data = data.view(numpy_type(operand.dtype(pair))).reshape(sizes[operand.name])
+            outputs[operand.name] = data
+        return outputs
+
+    def ask(
+        self, jobs: Sequence[Mapping[str, int]], folder: Path | None, describe: Callable[[int], str] | None = None
+    ) -> list[Any]:
+        """Runs the jobs in one process. `describe` names the job of a given index, should it fail."""
+        text = "".join(" ".join([f"{name} {value:d}" for name, value in job.items()]) + "\n" for job in jobs)
         seconds = max((job["seconds"] for job in jobs), default=SECONDS)
-        done = children.run([str(self.program)], lines, folder, seconds)
-        if done.status == FAULT_STATUS:
-            raise KernelFault(re.sub(r"[\w.]+/\.\./", "", done.errors.strip()))
-        if done.status != 0:
-            raise children.blame("the CPU model", done, seconds)
-        answers = [json.loads(line) for line in done.output.splitlines()]
-        return [
-            Launch(
-                answer["cores"],
-                dict(zip(self.fields, answer["tiling"], strict=True)),
-                Counts(**answer["counts"]) if "counts" in answer else None,
-            )
-            for answer in answers
-        ]
+        done = children.run([str(self.program)], text, folder, seconds)
+        lines = done.output.splitlines()
+        answers = [line for line in lines if line.startswith(_ANSWER)]
+        sys.stderr.writelines(f"{line}\n" for line in lines if line and not line.startswith(_ANSWER))
+        if done.status == 0 and len(answers) == len(jobs):
+            return list(json.loads(f"[{','.join(answers)}]"))
+        fault = KernelFault(re.sub(r"[\w.]+/\.\./", "", done.errors.strip()))
+        error = fault if done.status == FAULT_STATUS else children.blame("the CPU model", done, seconds)
+        raise type(error)(f"{error} ({describe(min(len(answers), len(jobs) - 1))})" if describe else error)
+
+    def _launch(self, answer: Mapping[str, Any]) -> Launch:
+        counts = Counts(**answer["counts"]) if "counts" in answer else None
+        return Launch(answer["cores"], dict(zip(self.fields, answer["tiling"], strict=True)), counts)
 
 
 def _job(shape: Shape, dtype_code: int, platform: Platform) -> dict[str, int]:

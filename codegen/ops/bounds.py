@@ -44,6 +44,13 @@ def largest(dtype: DType) -> float:
     return float(_limits(dtype).max)
 
 
+def nearest(values: Array, dtype: DType) -> Array:
+    """The float64 values rounded to the type. A cast gives the same, but is slow for fp16's subnormals."""
+    step = ulp(values, dtype)
+    result = np.rint(values / step) * step
+    return np.where(np.abs(result) > largest(dtype), result * np.inf, result)
+
+
 def ulp(values: Array, dtype: DType) -> Array:
     """One unit in the last place of each value."""
     limits = _limits(dtype)

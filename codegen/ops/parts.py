@@ -74,6 +74,9 @@ class Cases(Protocol):
     def sample(self, spec: Spec, pair: AnyPair, shape: Shape) -> Arrays:
         """Seeded inputs of any shape, in which a misplaced element shows."""
 
+    def varied(self, spec: Spec, pair: AnyPair, shape: Shape) -> Iterator[Arrays]:
+        """One or a few inputs of any shape, which between them have ordinary slices and hard ones."""
+
     def steps(self, spec: Spec) -> Steps:
         """The steps that the spec asks for, or the usual ones."""
 

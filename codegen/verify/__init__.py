@@ -11,10 +11,11 @@ from rich.progress import Progress
 from codegen.errors import InputError
 from codegen.execute import children
 from codegen.execute.choose import target_name
+from codegen.execute.sources import read_sources
 from codegen.generation import generate_target
 from codegen.spec import Spec
 from codegen.verify.report import print_result, print_verdict
-from codegen.verify.results import Result, compile_for_sm90, read_sources, run_checks
+from codegen.verify.results import Result, compile_for_sm90, run_checks
 
 
 def verify(specs: Sequence[Spec], target: str | None, sources: Path | None) -> bool:

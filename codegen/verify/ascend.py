@@ -1,66 +1,108 @@
 """The checks of an Ascend folder."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from codegen.arrays import Shape
+from codegen.arrays import Arrays, Shape
 from codegen.errors import KernelFault
 from codegen.execute.ascend import AscendProgram, Platform
 from codegen.ops.parts import AnyPair, Case, Steps, calls_of, cases_of, reference_of
 from codegen.spec.model import DEFAULT_CHUNK_R
+from codegen.verify import geometry, huge, launcher
 from codegen.verify.checks import EMPTY_SHAPES, Check, held
+from codegen.verify.geometry import Trial, trials
 
 FULL_LOAD_FITS = 1024  # up to this R, every chip's UB holds a tile, so a refusal is a fault
-LARGE_CASE = 2**18 - 1  # elements; a larger case runs on the whole chip only
+SMALL_CASE = 2**16  # elements; a larger named case runs on the whole chip only
+
+# In the units of `Trial.work`, of which the model does two or three million in a second.
+MOST_WORK = 5_000_000  # of a named case; only a spec with tiny chunks passes it
+GEOMETRY_WORK = 15_000_000  # of all chosen launches together
 
 
-def _on(platform: Platform) -> str:
-    reading = ", under the documents' other reading" * platform.other_reading
-    return f" (on {platform.cores} core{'s' * (platform.cores > 1)} with {platform.ub_size} bytes of UB{reading})"
+def checks(program: AscendProgram) -> Iterator[Check]:
+    for pair in program.spec.dtypes:
+        yield from named_checks(program, pair)
+        yield from geometry_checks(program, pair)
 
 
-def _platforms(program: AscendProgram, shape: Shape, code: int) -> list[Platform]:
-    """Of the whole chip, one core, and a few cores with the least UB that will do, those that take the shape."""
+def named_checks(program: AscendProgram, pair: AnyPair) -> Iterator[Check]:
+    """The op's own cases: on the whole chip and, if they are small, also on a few cores with little UB."""
+    spec, cases, steps = program.spec, cases_of(program.spec), _steps(program, pair)
     chip = Platform.of(program.chip)
-    small = [Platform(chip.ub_size // share, 7, other_reading=True) for share in (16, 8, 4, 2, 1)]
-    tried = [chip, replace(chip, cores=1), *small]
-    launches = program.tile([(shape, code, platform) for platform in tried])
-    return [platform for platform, launch in zip(tried, launches, strict=True) if launch.cores][:3]
+    platforms = [chip, *(Platform(chip.ub_size // share, 7, other_reading=True) for share in (16, 8, 4, 2, 1))]
+    for case in (*cases.sized(spec, pair, steps), *cases.hard(spec, pair, steps)):
+        whole, *small = trials(program, pair, [(case.shape, platform) for platform in platforms])
+        _check_answers(program, [whole, *small])
+        runs = [whole, *[trial for trial in small if trial.launch.cores][: case.shape.size <= SMALL_CASE]]
+        if whole.work <= MOST_WORK:
+            run = partial(_run, program, pair, runs, partial(_only, case))
+            yield Check(case.name, case.shape, pair.suffix, run, sum(trial.work for trial in runs))
 
 
-def _case(program: AscendProgram, pair: AnyPair, case: Case) -> float | None:
-    spec, reference = program.spec, reference_of(program.spec)
-    platforms = _platforms(program, case.shape, program.dtype_code(pair))
-    if not platforms and calls_of(spec).may_refuse(spec) and case.shape.r > FULL_LOAD_FITS:
+def geometry_checks(program: AscendProgram, pair: AnyPair, budget: int = GEOMETRY_WORK) -> Iterator[Check]:
+    """Launches that take each path through the kernel, the tiling and the launcher."""
+    asked = geometry.candidates(program, pair)
+    _check_answers(program, asked)
+    chosen = geometry.choose([trial for trial in asked if trial.launch.cores], budget)
+    for trial in geometry.tightened(program, pair, chosen):
+        inputs = partial(cases_of(program.spec).varied, program.spec, pair, trial.shape)
+        run = partial(_run, program, pair, [trial], inputs)
+        yield Check("each kind of tiling, UB full", trial.shape, pair.suffix, run, trial.work)
+    yield from huge.checks(program, pair)
+    yield Check("unusable and extreme sizes", EMPTY_SHAPES[0], pair.suffix, partial(_extremes, program, pair), 0)
+    yield from launcher.checks(program, pair)
+
+
+def _only(case: Case) -> list[Arrays]:
+    return [case.inputs()]
+
+
+def _run(
+    program: AscendProgram, pair: AnyPair, runs: Sequence[Trial], make_inputs: Callable[[], Iterable[Arrays]]
+) -> float | None:
+    if not runs[0].launch.cores:
         return None
-    if len(platforms) < 3:
-        raise KernelFault("[tiling] the tiling refuses a shape that it should take")
-    inputs = case.inputs()
-    want, ratios = reference.expected(spec, pair, inputs), []
-    for platform in platforms[:1] if case.shape.size > LARGE_CASE else platforms:
-        try:
-            ratios.append(
-                held(reference.compare(spec, pair, program.execute(pair, case.shape, inputs, platform), want))
-            )
-        except KernelFault as fault:
-            raise KernelFault(f"{fault}{_on(platform)}") from None
+    spec, reference, ratios = program.spec, reference_of(program.spec), []
+    for inputs in make_inputs():
+        want = reference.expected(spec, pair, inputs)
+        for trial in runs:
+            try:
+                got = program.execute(pair, trial.shape, inputs, trial.platform)
+                ratios.append(held(reference.compare(spec, pair, got, want)))
+            except KernelFault as fault:
+                raise KernelFault(f"{fault} (on {trial.platform})") from None
     return max(ratios)
 
 
-def _far_end(program: AscendProgram, pair: AnyPair, shape: Shape) -> float:
-    """Runs only the last of very many cores, on zeros that take no memory."""
-    platform = replace(Platform.of(program.chip), cores=4000)
-    last = program.tile([(shape, program.dtype_code(pair), platform)])[0].cores - 1
-    counts = program.launch(pair, shape, replace(platform, only_core=last)).counts
-    if counts is None or counts.written_end != shape.size * program.op.outputs[0].dtype(pair).size:
-        raise KernelFault("[offsets] the last core does not write the end of y")
-    return 0
+def _check_answers(program: AscendProgram, asked: Iterable[Trial]) -> None:
+    may_refuse = calls_of(program.spec).may_refuse(program.spec)
+    for trial in asked:
+        cores, whole_ub = trial.launch.cores, trial.platform.ub_size >= program.chip.ub_size
+        if not cores and whole_ub and not (may_refuse and trial.shape.r > FULL_LOAD_FITS):
+            raise KernelFault(f"[tiling] the tiling refuses {trial.shape} on {trial.platform}")
+        if cores and not 0 < cores == trial.launch.tiling.get("usedCoreNums", cores) <= trial.platform.cores:
+            raise KernelFault(f"[tiling] the tiling returns {cores} cores for {trial.shape} on {trial.platform}")
 
 
-def _empty(program: AscendProgram, code: int) -> float:
-    if any(launch.cores for launch in program.tile([(s, code, Platform.of(program.chip)) for s in EMPTY_SHAPES])):
-        raise KernelFault("[tiling] the tiling asks for cores for an empty tensor")
+def _extremes(program: AscendProgram, pair: AnyPair) -> float:
+    """The tiling must refuse what cannot run, and must answer whatever it is asked."""
+    nearest, code = partial(calls_of(program.spec).nearest_shape, program.spec), program.dtype_code(pair)
+    chip, good = Platform.of(program.chip), nearest(Shape(5, 300, 40))
+    shapes = [*EMPTY_SHAPES, Shape(-1, 16, 1), Shape(2, -16, 1), Shape(2, 16, -1), Shape(2**31, 2**31, 1)]
+    shapes += [Shape(2**21, 2**21, 2**21), *[Shape(2, 16, 3)] * (good.a0 == 1)]
+    unusable = [(shape, code, chip) for shape in shapes]
+    unusable += [(good, code, replace(chip, cores=count)) for count in (0, -1)]
+    unusable += [(good, code, replace(chip, ub_size=size)) for size in (32, 0, -1)]
+    unusable += [(good, other, chip) for other in (-1, 3) if program.op.reduction]
+    for (shape, other, platform), launch in zip(unusable, program.tile(unusable), strict=True):
+        if launch.cores or launch.tiling.get("usedCoreNums"):
+            raise KernelFault(f"[tiling] the tiling takes {shape} with dtypeCode {other} on {platform}")
+    most = 2**59 - 1
+    extreme = [(nearest(shape), chip) for shape in (Shape(most, 1, 1), Shape(1, most, 1), Shape(1, 1, most))]
+    _check_answers(program, [trial for trial in trials(program, pair, extreme) if trial.launch.cores])
+    _check_answers(program, trials(program, pair, [(good, replace(chip, cores=2**63 - 1))]))
     return 0
 
 
@@ -68,18 +110,6 @@ def _steps(program: AscendProgram, pair: AnyPair) -> Steps:
     """The chunk and the tile that the kernel's own tiling gives a large tensor."""
     spec, calls = program.spec, calls_of(program.spec)
     shape = calls.nearest_shape(spec, Shape(64, DEFAULT_CHUNK_R if calls.may_refuse(spec) else 2**18, 2**14))
-    tiling = program.tile([(shape, program.dtype_code(pair), Platform.of(program.chip))])[0].tiling
-    return Steps(tiling.get("rChunkFactor") or DEFAULT_CHUNK_R, min(max(tiling.get("tileA0Len", 0), 2), 512))
-
-
-def checks(program: AscendProgram) -> Iterator[Check]:
-    spec, cases = program.spec, cases_of(program.spec)
-    for pair in spec.dtypes:
-        steps = _steps(program, pair)
-        for case in (*cases.sized(spec, pair, steps), *cases.hard(spec, pair, steps)):
-            yield Check(case.name, case.shape, pair.suffix, partial(_case, program, pair, case))
-        if program.op.reduction:
-            columns = Shape(2**15 + 5, 128, 1024)
-            huge = columns if calls_of(spec).nearest_shape(spec, columns) == columns else Shape(2**23 + 5, 512, 1)
-            yield Check("offsets past 2^32", huge, pair.suffix, partial(_far_end, program, pair, huge))
-        yield Check("empty tensors", EMPTY_SHAPES[0], pair.suffix, partial(_empty, program, program.dtype_code(pair)))
+    tiling = trials(program, pair, [(shape, Platform.of(program.chip))])[0].launch.tiling
+    chunk, tile = tiling.get("rChunkFactor", 0), tiling.get("tileA0Len", 0)
+    return Steps(chunk if 0 < chunk <= 2**16 else DEFAULT_CHUNK_R, min(max(tile, 2), 512))

@@ -12,10 +12,17 @@ EMPTY_SHAPES = (Shape(10, 0, 1), Shape(0, 5, 1), Shape(2, 0, 3), Shape(2, 3, 0))
 
 @dataclass(frozen=True)
 class Check:
+    """Checks of the same name and pair share a cell of the report."""
+
     name: str
     shape: Shape
     pair: str
     run: Callable[[], float | None]  # the worst error over its bound, or None where the kernel may refuse and does
+    work: int | None = None  # about how long it takes, in elements; None for the size of its shape
+
+    @property
+    def cost(self) -> int:
+        return self.shape.size if self.work is None else self.work
 
 
 def held(comparison: Comparison) -> float:

@@ -10,12 +10,17 @@ from rich.text import Text
 from codegen.verify.results import Outcome, Result
 
 
-def _cell(outcome: Outcome | None) -> Text:
-    if outcome is None:
-        return Text("not run", "dim")
-    if outcome.failure:
+def _cell(outcomes: Sequence[Outcome], checks: int) -> Text:
+    """The worst outcome of the checks that share a name and a pair."""
+    if any(outcome.failure for outcome in outcomes):
         return Text("FAIL", "bold red")
-    return Text("refused", "yellow") if outcome.ratio is None else Text(f"{outcome.ratio:.2f}", "green")
+    if not outcomes or len(outcomes) < checks:
+        return Text("not run", "dim")
+    ratio = max((outcome.ratio for outcome in outcomes if outcome.ratio is not None), default=None)
+    if ratio is None:
+        return Text("refused", "yellow")
+    # Only a 16-bit result that is one unit in the last place from the nearest value lies exactly on its bound.
+    return Text("1 ulp" if ratio == 1 else f"{min(ratio, 0.99):.2f}", "green")
 
 
 def _table(title: str, *headers: str) -> Table:
@@ -30,11 +35,15 @@ def print_result(console: Console, result: Result) -> None:
     heading = f"{result.spec.source}, {result.target}"
     if result.outcomes:
         table = _table(f"{heading}: worst error / its bound", "case", "shape", *pairs)
-        outcomes = {(outcome.check.name, outcome.check.pair): outcome for outcome in result.outcomes}
-        for name in dict.fromkeys(name for name, _ in outcomes):
-            row = [outcomes.get((name, pair)) for pair in pairs]
-            shapes = dict.fromkeys(str(outcome.check.shape) for outcome in row if outcome)
-            table.add_row(name, Text("\n".join(shapes)), *map(_cell, row))
+        for name in dict.fromkeys(check.name for check in result.checks):
+            checks = [check for check in result.checks if check.name == name]
+            outcomes = [outcome for outcome in result.outcomes if outcome.check.name == name]
+            shapes = dict.fromkeys(str(check.shape) for check in checks)
+            cells = [
+                _cell([each for each in outcomes if each.check.pair == pair], sum(c.pair == pair for c in checks))
+                for pair in pairs
+            ]
+            table.add_row(name, Text("\n".join(shapes) if len(shapes) < 3 else f"{len(shapes)} shapes"), *cells)
         console.print(table)
     if result.compiled:
         table = _table(f"{heading}: compiled for sm_90", "dtype", "shape", "kernel", "registers", "spills")
@@ -55,8 +64,8 @@ def print_verdict(console: Console, results: Sequence[Result]) -> None:
         if not result.failures:
             ran = sum(outcome.ratio is not None for outcome in result.outcomes)
             rules = "" if result.target == "triton" else ", breaking none of its rules"
-            say(f"Proven: {heading} is within the bounds of float64 NumPy in {ran} cases on {result.ran_on}{rules}.")
+            say(f"Passed: {heading}, {ran} checks against float64 NumPy on {result.ran_on}{rules}.")
     if any(result.target != "triton" for result in results):
-        say("Not proven: that CANN compiles the Ascend C, how fast it is, or the last bit of Exp. No NPU ran it.")
+        say("Not checked: that CANN compiles the Ascend C, how fast it is, or the last bit of Exp. No NPU ran it.")
     if any(result.target == "triton" and "interpreter" in result.ran_on for result in results):
-        say("Not proven: the Triton module's results or speed on a GPU. No GPU ran it.")
+        say("Not checked: the Triton module's results or speed on a GPU. No GPU ran it.")

@@ -17,10 +17,10 @@ KERNEL, BASE, TILES = (f"ascend950/dav310/softmax_v2_{name}.h" for name in ("ara
 MODULE = "triton/softmax_ara_online.py"
 
 
-def test_the_main_spec_passes_and_says_what_is_not_proven(capsys):
+def test_the_main_spec_passes_and_says_what_is_not_checked(capsys):
     assert main(["verify", str(SPECS / "ara_online_fp16.yaml"), "--sources", str(ROOT / "generated")]) == 0
     shown = capsys.readouterr().out
-    assert shown.count("Proven: ") == 2
+    assert shown.count("Passed: ") == 2
     assert all(text in shown for text in ["masked first chunk", "registers", "No NPU ran it"])
 
 
@@ -67,7 +67,7 @@ def test_a_broken_kernel_fails(name, tmp_path, capsys):
 def test_a_target_picks_the_specs_that_have_it(capsys):
     specs = [str(SPECS / f"{stem}.yaml") for stem in ("ara_online_fp16", "ara_recompute_log_bf16")]
     assert main(["verify", *specs, "--target", "a2"]) == 0
-    assert capsys.readouterr().out.count("Proven: ") == 1
+    assert capsys.readouterr().out.count("Passed: ") == 1
     assert main(["verify", specs[0], "--target", "a2"]) == 2
 
 

@@ -1,73 +1,141 @@
-"""Every op, layout, algorithm, target and dtype pair, through the checks that `verify` runs."""
+"""The checks of `verify` over the family of specs. They grow as a sum; `--full` adds the product.
+
+Shapes are the schedule's business, so each schedule runs the geometry checks with one op. Values are the op's, so each
+op runs its hard cases on `auto`. The schedules take the other options in pairs. test_coverage.py runs plain `auto`.
+"""
+
+from itertools import product
 
 import pytest
-from support import SCHEDULES, program, spec_of
+from support import ROOT, SCHEDULES, program, spec_of, succeed
 
 import codegen
 from codegen.verify import ascend, triton
 
-TARGETS = ["ascend950", "ascend910b", "triton"]
-SMALL = 2000  # elements; every pair runs a case up to this size
+CHIPS = ["ascend950", "ascend910b"]
+TARGETS = [*CHIPS, "triton"]
+ADJUST = "{from: [lowest, -inf, 7], to: -0.5}"
+OPTIONS = {
+    "op": ["softmax", "log_softmax"],
+    "adjust": [None, ADJUST],
+    "dtypes": ["fp32", "fp16", "bf16", "[{input: bf16, output: fp32}]"],
+}
+# Every value of one option meets every value of each other option, and each schedule meets both ops and both adjusts.
+ROWS = [(0, 0, 0), (1, 1, 0), (0, 1, 1), (1, 0, 1), (0, 0, 2), (1, 1, 2), (0, 1, 3), (1, 0, 3)]
 
 
-def slow_to_interpret(spec, target, shape):
-    """test_verify.py runs these for the main spec."""
-    chunk = getattr(spec, "chunk_r", None)
-    return target == "triton" and (shape.size > 2**20 or (chunk and shape.r > 80 * chunk))
+def options(row):
+    return {key: values[index] for (key, values), index in zip(OPTIONS.items(), ROWS[row % len(ROWS)], strict=True)}
 
 
-def run(spec, target):
-    """The pairs take turns at the large cases, which keeps the whole product of options within minutes."""
-    checks = list((triton if target == "triton" else ascend).checks(program(spec, target)))
-    pairs, names = [pair.suffix for pair in spec.dtypes], list(dict.fromkeys(check.name for check in checks))
-    ran = set()
+def passes(checks, most_work=float("inf")):
+    ran = 0
     for check in checks:
-        turn = (names.index(check.name) + len(spec.name)) % len(pairs)
-        if (check.shape.size <= SMALL or pairs[turn] == check.pair) and not slow_to_interpret(
-            spec, target, check.shape
-        ):
+        if check.cost <= most_work:
             print(check.name, check.pair, check.shape)  # shown if the check raises
-            if check.run() is not None:
-                ran.add(check.pair)
-    assert ran == set(pairs)
+            ran += check.run() is not None
+    assert ran >= 5
+
+
+def all_checks(spec, target):
+    return (triton if target == "triton" else ascend).checks(program(spec, target))
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize(("layout", "algorithm"), SCHEDULES)
-@pytest.mark.parametrize("op", ["softmax", "log_softmax"])
-def test_inside_the_bounds(op, layout, algorithm, target):
-    # Each schedule has `adjust` with one op and not with the other, and each op has it on each algorithm.
-    adjusts = (op == "softmax") == (layout == "AR")
-    adjust = "{from: [lowest, -inf, 7], to: %s}" % ("-0.5" if op == "softmax" else "lowest") if adjusts else None
-    run(spec_of(op=op, layout=layout, algorithm=algorithm, adjust=adjust, autograd=algorithm == "auto"), target)
+@pytest.mark.parametrize(("layout", "algorithm"), SCHEDULES[:-1])
+def test_each_schedule(layout, algorithm, target):
+    row = 2 * SCHEDULES.index((layout, algorithm)) + TARGETS.index(target)
+    spec = spec_of(layout=layout, algorithm=algorithm, **options(row))
+    if target == "triton":
+        passes(all_checks(spec, target), most_work=30_000)
+    else:
+        kernel = program(spec, target)
+        passes(ascend.geometry_checks(kernel, spec.dtypes[0], budget=2_500_000), most_work=200_000)
+        passes(ascend.named_checks(kernel, spec.dtypes[0]), most_work=80_000)
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize(
-    "keys",
-    [
-        {"dtypes": "[fp16, bf16]", "adjust": "{from: 0xFBFF, to: .nan}"},
-        {"algorithm": "online", "dtypes": "bf16", "chunk": "{r: 700, a0: 40}"},
-        {"layout": "AR", "algorithm": "recompute", "dtypes": "fp32", "chunk": "{r: 1000}"},
-    ],
-    ids=["auto with adjust", "odd tile", "odd row chunk"],
-)
-def test_unusual_specs(keys, target):
-    run(spec_of(**keys), target)
+def test_log_softmax_on_resident_and_split_slices(target):
+    spec = spec_of(op="log_softmax", dtypes="fp16", adjust="{from: [0xFBFF, -inf], to: lowest}", autograd=True)
+    if target == "triton":
+        passes(all_checks(spec, target), most_work=100_000)
+    else:
+        passes(ascend.named_checks(program(spec, target), spec.dtypes[0]), most_work=400_000)
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize(("max_layout", "res_layout"), [("block", "ND"), ("row", "ND"), ("block", "NZ")])
-def test_standalone_adjust(max_layout, res_layout, target):
-    dtypes = "[fp32, fp16, {res: fp16, max: fp32}, {res: fp32, max: fp16}]"
+ADJUST_LAYOUTS = [("block", "ND"), ("row", "ND"), ("block", "NZ")]
+
+
+def standalone(max_layout, res_layout, dtypes):
     adjust = "{from: [lowest, 0, 15], to: -inf}"
-    run(
-        spec_of(op="adjust_softmax_res", dtypes=dtypes, adjust=adjust, max_layout=max_layout, res_layout=res_layout),
-        target,
-    )
+    return spec_of(op="adjust_softmax_res", dtypes=dtypes, adjust=adjust, max_layout=max_layout, res_layout=res_layout)
 
 
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("layouts", ADJUST_LAYOUTS, ids="-".join)
+def test_standalone_adjust(layouts, target):
+    turn = ADJUST_LAYOUTS.index(layouts) + TARGETS.index(target)
+    spec = standalone(*layouts, ["fp32", "fp16", "[{res: fp16, max: fp32}]", "[{res: fp32, max: fp16}]"][turn % 4])
+    if target == "triton":
+        passes(all_checks(spec, target))
+    else:
+        kernel = program(spec, target)
+        passes([*ascend.named_checks(kernel, *spec.dtypes), *ascend.geometry_checks(kernel, *spec.dtypes, 1_000_000)])
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(("layout", "algorithm"), SCHEDULES)
-def test_without_the_key_there_is_no_trace_of_adjust(layout, algorithm):
-    for path, text in codegen.generate(spec_of(layout=layout, algorithm=algorithm, autograd=True)).items():
-        assert "adjust" not in text.lower() and "replaced" not in text.lower(), path
+@pytest.mark.parametrize("adjust", OPTIONS["adjust"], ids=["plain", "adjust"])
+@pytest.mark.parametrize("op", OPTIONS["op"])
+def test_the_whole_product(op, adjust, layout, algorithm, target):
+    passes(all_checks(spec_of(op=op, layout=layout, algorithm=algorithm, adjust=adjust, autograd=True), target))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("layouts", ADJUST_LAYOUTS, ids="-".join)
+def test_standalone_adjust_with_every_pair(layouts, target):
+    passes(all_checks(standalone(*layouts, "[fp32, fp16, {res: fp16, max: fp32}, {res: fp32, max: fp16}]"), target))
+
+
+UNUSUAL = {
+    "fill with NaN": {"dtypes": "[fp16, bf16]", "adjust": "{from: 0xFBFF, to: .nan}"},
+    "odd tile": {"algorithm": "online", "dtypes": "bf16", "chunk": "{r: 700, a0: 40}"},
+    "odd row chunk": {"layout": "AR", "algorithm": "recompute", "dtypes": "fp32", "chunk": "{r: 1000}"},
+    "least chunk": {"algorithm": "online", "dtypes": "fp16", "chunk": "{r: 1, a0: 1}"},
+}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("name", UNUSUAL)
+def test_unusual_specs(name, target):
+    passes(all_checks(spec_of(**UNUSUAL[name]), target))
+
+
+def test_the_whole_matrix_renders_formatted(tmp_path):
+    specs = [
+        spec_of(layout=layout, algorithm=algorithm, autograd=dtypes != "fp16", op=op, adjust=adjust, dtypes=dtypes)
+        for (layout, algorithm), op, adjust, dtypes in product(
+            SCHEDULES, OPTIONS["op"], OPTIONS["adjust"], ["fp16", "[fp32, bf16, {input: fp16, output: fp32}]"]
+        )
+    ]
+    specs += [standalone(*layouts, dtypes) for layouts in ADJUST_LAYOUTS for dtypes in ("fp16", "[fp32, fp16]")]
+    specs += [spec_of(**keys) for keys in UNUSUAL.values()]
+    files = {}
+    for index, spec in enumerate(specs):
+        for path, text in codegen.generate(spec).items():
+            files.setdefault(text, tmp_path / f"{index}-{path.replace('/', '-')}")  # many are alike
+            assert spec.adjust or not ("adjust" in text.lower() or "replaced" in text.lower()), path
+    for text, path in files.items():
+        path.write_text(text)
+        assert path.suffix == ".md" or max(map(len, text.splitlines())) <= 120, path
+    # Templates choose their own line breaks, since the length of a name is the user's.
+    (tmp_path / ".clang-format").write_text((ROOT / ".clang-format").read_text())
+    style = "--style={BasedOnStyle: InheritParentConfig, ColumnLimit: 0}"
+    sources = [path for path in files.values() if path.suffix in (".h", ".cpp", ".asc")]
+    succeed("clang-format", "--dry-run", "--Werror", style, *sources)
+    modules = [path for path in files.values() if path.suffix == ".py"]
+    succeed("ruff", "format", "--diff", "--no-cache", "--config", ROOT / "pyproject.toml", *modules)
+    succeed("ruff", "check", "--no-cache", "--isolated", "--select", "F", *modules)

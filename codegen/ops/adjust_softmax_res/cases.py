@@ -24,6 +24,11 @@ def sample(spec: AdjustSpec, pair: AdjustPair, shape: Shape, matching: float = 0
     return {"res": rounded(random.random(operands["res"]), pair.res), "max": bits.view(numpy_type(pair.max))}
 
 
+def varied(spec: AdjustSpec, pair: AdjustPair, shape: Shape) -> Iterator[Arrays]:
+    yield sample(spec, pair, shape)
+    yield sample(spec, pair, shape, matching=1)
+
+
 def steps(spec: AdjustSpec) -> Steps:
     return Steps(chunk=8192, tile=1)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from codegen.arrays import Array, Arrays, rounded
+from codegen.arrays import Array, Arrays
 from codegen.dtypes import DType
-from codegen.ops.bounds import Comparison, ulp
+from codegen.ops.bounds import Comparison, nearest, ulp
 from codegen.ops.softmax.reference import adjusted, compare_terms, worst_with_specials
 from codegen.spec import Pair, SoftmaxSpec
 
@@ -21,7 +21,7 @@ def compare(spec: SoftmaxSpec, pair: Pair, got: Arrays, want: Arrays) -> Compari
         y, right = got["y"].astype(np.float64), want["y"]
         bound = 2e-5 * np.maximum(1, np.abs(right))
         if pair.output is not DType.FP32:
-            bound += ulp(rounded(right, pair.output).astype(np.float64), pair.output)
+            bound += ulp(nearest(right, pair.output), pair.output)
         return worst_with_specials(np.abs(y - right) / bound, y, right, pair.output)
 
 

@@ -78,6 +78,30 @@ def sample(spec: SoftmaxSpec, pair: Pair, shape: Shape) -> Arrays:
     return {"x": rounded(_noise(*shape), pair.input)}
 
 
+def varied(spec: SoftmaxSpec, pair: Pair, shape: Shape) -> Iterator[Arrays]:
+    """A wrong max gives the right result unless the exps overflow or vanish, so it takes far values to show one."""
+    random, (a1, r, a0) = np.random.default_rng(shape), shape
+    # Each slice has its own level, and rises or falls along R, so that partial sums must be rescaled.
+    slopes = random.uniform(-6, 6, (a1, 1, a0)) * np.linspace(0, 1, r)[:, None]
+    x = _noise(*shape) + slopes + random.choice([-120, 0, 0, 120], (a1, 1, a0))
+    few = a1 * a0 < 16
+    if few:
+        yield {"x": rounded(x, pair.input)}
+    filled = [-INF, *(spec.adjust.values(pair.input) if spec.adjust else ())]
+    for index in random.permutation(a1 * a0)[: a1 * a0 if few else min(a1 * a0 // 2, 200)]:
+        values, kind = x[index // a0, :, index % a0], random.integers(8)
+        place = random.choice([0, r - 1, *random.integers(r, size=3)])
+        if kind < 4:
+            values[place] += 150
+        elif kind == 4:
+            values[place] = random.choice([NAN, INF])
+        elif kind == 5:
+            values[:] = random.choice(filled)
+        else:
+            values[slice(place) if kind == 6 else slice(place + 1, r)] = -INF
+    yield {"x": rounded(x, pair.input)}
+
+
 def steps(spec: SoftmaxSpec) -> Steps:
     return Steps(spec.chunk_r or (8192 if spec.rows_only else DEFAULT_CHUNK_R), max(min(spec.chunk.a0 or 64, 64), 2))
 
@@ -97,6 +121,15 @@ def hard(spec: SoftmaxSpec, pair: Pair, steps: Steps) -> Iterator[Case]:
             yield case(name + ", as rows" * (len(rows) > 1 and not spec.rows_only), rows[:, :, None])
         if not spec.rows_only and len(rows) > 1:
             yield case(name, rows.T[None])
+    if not spec.rows_only:
+        yield Case("drift: one large value, then zeros", Shape(1, 2**18, 8), partial(_drift, pair))
+
+
+def _drift(pair: Pair) -> Arrays:
+    """Adding the same small term again and again rounds the same way each time."""
+    x = np.zeros((1, 2**18, 8), np.float32)
+    x[0, 0] = np.random.default_rng(0).uniform(8, 18, 8)
+    return {"x": rounded(x, pair.input)}
 
 
 def typical_shapes(spec: SoftmaxSpec) -> list[Shape]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from codegen.arrays import Array, Arrays, rounded
+from codegen.arrays import Array, Arrays
 from codegen.dtypes import DType
-from codegen.ops.bounds import Comparison, ulp, worst
+from codegen.ops.bounds import Comparison, largest, nearest, ulp, worst
 from codegen.spec import Pair, SoftmaxSpec
 
 FLOOR = 1e-37  # a smaller probability may become 0
@@ -24,8 +24,8 @@ def compare(spec: SoftmaxSpec, pair: Pair, got: Arrays, want: Arrays) -> Compari
         if pair.output is DType.FP32:
             bound = np.abs(right) * (2e-5 if right.shape[1] <= 2**18 else 1e-4)
         else:
-            nearest = rounded(right, pair.output).astype(np.float64)
-            bound = np.abs(nearest + np.copysign(ulp(nearest, pair.output), y - right) - right)
+            closest = nearest(right, pair.output)
+            bound = np.abs(closest + np.copysign(ulp(closest, pair.output), y - right) - right)
         ratios = np.abs(y - right) / bound
         ratios[(np.abs(right) < FLOOR) & (right != 0) & (y >= 0) & (y <= 1.01 * FLOOR)] = 0
         ratios[(right == 0) & (y != 0)] = np.inf
@@ -48,10 +48,12 @@ def _replaced(spec: SoftmaxSpec, pair: Pair, x: Array) -> Array:
 
 def worst_with_specials(ratios: Array, got: Array, want: Array, dtype: DType) -> Comparison:
     """Where the right answer is NaN, or rounds to an infinity, nothing else will do."""
+    exact, special = got == want, ~(np.abs(want) <= largest(dtype))
     with np.errstate(all="ignore"):
-        nearest = rounded(want, dtype).astype(np.float64)
-    ratios[~np.isfinite(nearest) | np.isnan(ratios)] = np.inf
-    exact = (got == want) | (np.isinf(got) & (got == nearest)) | (np.isnan(got) & np.isnan(want))
+        closest = nearest(want[special], dtype)
+    exact[special] = (got[special] == closest) | (np.isnan(got[special]) & np.isnan(closest))
+    ratios[special] = np.where(np.isfinite(closest), ratios[special], np.inf)
+    ratios[np.isnan(ratios)] = np.inf
     return worst(np.where(exact, 0, ratios), got, want)
 
 

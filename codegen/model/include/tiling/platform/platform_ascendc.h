@@ -18,7 +18,7 @@ public:
     static PlatformAscendC* GetInstance()
     {
         static PlatformAscendC instance;
-        return &instance;
+        return model::platform.cores > 0 ? &instance : nullptr;
     }
 };
 

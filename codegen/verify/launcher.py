@@ -1,0 +1,88 @@
+"""The checks of an Ascend folder's launcher."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from codegen.arrays import Shape
+from codegen.errors import KernelFault
+from codegen.execute.ascend import AscendProgram, Platform
+from codegen.execute.launcher import LauncherAnswer, LauncherCall, Status, call_launcher
+from codegen.ops.parts import AnyPair, calls_of, cases_of, reference_of
+from codegen.targets.ascend import names
+from codegen.verify.checks import EMPTY_SHAPES, Check, held
+from codegen.verify.geometry import Trial, trials
+
+MANY_SHAPES = 70  # more than a launcher is likely to remember
+
+
+def checks(program: AscendProgram, pair: AnyPair) -> Iterator[Check]:
+    # The smallest of some long rows that needs a workspace or flags.
+    sized = [f"{name}Bytes" for name in names.kernel(program.spec).sized]
+    rows = trials(program, pair, [(Shape(1, 2**bits, 1), Platform.of(program.chip)) for bits in range(4, 22)])
+    with_buffer = [trial for trial in rows if any(trial.launch.tiling.get(field) for field in sized)][:1]
+    shape = calls_of(program.spec).nearest_shape(program.spec, Shape(24, 200, 24))
+    yield Check("launcher, bad calls", shape, pair.suffix, partial(_bad_calls, program, pair, shape, with_buffer), 0)
+    run = partial(_changing_calls, program, pair, shape, with_buffer)
+    yield Check("launcher, changing calls", shape, pair.suffix, run, work=200_000)
+
+
+def _changing_calls(program: AscendProgram, pair: AnyPair, shape: Shape, with_buffer: Sequence[Trial]) -> float:
+    """Each call differs from the first in one thing, so a tiling that is remembered by too short a key is wrong."""
+    spec, nearest = program.spec, partial(calls_of(program.spec).nearest_shape, program.spec)
+    few = Platform(program.chip.ub_size, 3)
+    shapes = [nearest(shape._replace(**{name: size + 17})) for name, size in shape._asdict().items()]
+    shapes += [nearest(Shape(1 + count % 3, 1 + count // 3, 1)) for count in range(MANY_SHAPES)]
+    jobs: list[tuple[AnyPair, Shape, Platform]] = [(pair, shape, few), (pair, shape, replace(few, cores=1))]
+    # With less UB a remembered tiling overflows. So does that of a narrower type, or else its rows are misaligned.
+    for share in (4, 16, 64):
+        small = Platform(few.ub_size // share, 1)
+        jobs += [
+            (each, shape, small)
+            for each in (pair, *spec.dtypes)
+            if trials(program, each, [(shape, small)])[0].launch.cores
+        ]
+    jobs += [(pair, each, few) for each in (*shapes, shape, shapes[-1], shapes[-2], shapes[3])]
+    jobs += [(pair, trial.shape, trial.platform) for trial in with_buffer]
+    calls = [LauncherCall(*job, inputs=cases_of(spec).sample(spec, *job[:2])) for job in jobs]
+    reference, ratios = reference_of(spec), []
+    for number, (call, answer) in enumerate(zip(calls, call_launcher(program, calls), strict=True), 1):
+        try:
+            _expect(answer, Status.OK, Status.OK, launches=1)
+            if answer.cores > call.platform.cores:
+                raise KernelFault(f"[launcher] it launches {answer.cores} cores")
+            want = reference.expected(spec, call.pair, call.inputs)
+            ratios.append(held(reference.compare(spec, call.pair, answer.outputs, want)))
+        except KernelFault as fault:
+            raise KernelFault(f"{fault} (in call {number} of the launcher, {call})") from None
+    return max(ratio for ratio, call in zip(ratios, calls, strict=True) if call.pair == pair)
+
+
+def _bad_calls(program: AscendProgram, pair: AnyPair, shape: Shape, with_buffer: Sequence[Trial]) -> float:
+    """Each gets its status, and launches nothing."""
+    kernel, good = names.kernel(program.spec), LauncherCall(pair, shape, Platform.of(program.chip))
+    unusable = [Shape(-1, 0, 1), Shape(0, -1, 1), Shape(0, 16, -1), Shape(2**40, 2**40, 1)]
+    wanted = [(replace(good, shape=each), Status.OK) for each in (*EMPTY_SHAPES, Shape(0, 0, 0))]
+    wanted += [(replace(good, shape=each), Status.UNUSABLE_SHAPE) for each in unusable]
+    wanted += [(replace(good, platform=Platform(0, 0)), Status.NO_DEVICE)]
+    wanted += [(replace(good, null=tensor.name), Status.BAD_BUFFER) for tensor in kernel.tensors]
+    for trial in with_buffer:
+        call = LauncherCall(pair, trial.shape, trial.platform)
+        wanted += [(replace(call, missing_bytes=1), Status.BAD_BUFFER)]
+        wanted += [(replace(call, null=name), Status.BAD_BUFFER) for name in kernel.sized]
+    for (call, status), answer in zip(wanted, call_launcher(program, [call for call, _ in wanted]), strict=True):
+        try:
+            _expect(answer, Status.OK if status is Status.BAD_BUFFER else status, status, launches=0)
+            if answer.buffer_bytes and status is not Status.BAD_BUFFER:
+                raise KernelFault(f"[launcher] it asks for {answer.buffer_bytes} bytes")
+        except KernelFault as fault:
+            raise KernelFault(f"{fault} ({call})") from None
+    return 0
+
+
+def _expect(answer: LauncherAnswer, size_status: Status, status: Status, launches: int) -> None:
+    for function, got, want in [("size", answer.size_status, size_status), ("launch", answer.status, status)]:
+        if got != want:
+            raise KernelFault(f"[launcher] the {function} function returns status {got}, not {want.name}")
+    if answer.launches != launches:
+        raise KernelFault(f"[launcher] it launches {answer.launches} times, not {launches}")

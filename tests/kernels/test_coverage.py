@@ -1,0 +1,104 @@
+"""`verify` reaches every line and branch of the generated Ascend C, and runs every loop more than once."""
+
+import json
+import re
+from collections import Counter
+
+import pytest
+from support import SCHEDULES, spec_of, succeed
+
+from codegen.chips import CHIPS
+from codegen.execute.ascend import AscendProgram
+from codegen.generation import generate_target
+from codegen.verify import ascend
+
+# What no launch can reach, as patterns for "what is missed in which function: the line". Each has its reason.
+UNREACHABLE = {
+    r"function in Softmax\w+: .*\(\) \{\}": "CANN's classes have a default constructor, so ours do too",
+}
+# The steps are shared by all schedules, and auto's tiling gives them less than the named algorithms can.
+UNREACHABLE_IN_AUTO = {
+    r"second trip in (ColumnMaxSum|RowMaxSum|ColumnNormalise|RowNormalise|MergeStats): for \(uint16_t slab": (
+        "its online kernel takes one tile at a time"
+    ),
+    r"second trip in Sweep: .*MAX_REPEATS": "its lines are too wide for UB to hold 256, and it packs smaller tiles",
+}
+
+# The model stays optimised. What follows it does not, so that each branch in the source is one in the program.
+PRELUDE = """
+#include "kernel_operator.h"
+#include "machine/runner.h"
+#pragma GCC optimize("O0")
+"""
+LOOP = re.compile(r"^( *)((?:for|while) \((?:[^{}\n]|\n(?= *[^ }])|\{[^\n]*\})*?\) \{)$", re.MULTILINE)
+FUNCTION = re.compile(r"^ *(__aicore__|__simd_vf__|__simd_callee__) inline ")
+
+
+def with_counted_loops(text):
+    """Gives each loop a branch that only its second trip takes. No line moves."""
+    counted, loops = LOOP.subn(r"\1if (int trips = 0; true) \2 if (++trips == 2) { ++trips; }", text)
+    assert loops == len(re.findall(r"^ *(?:for|while|do)\b", text, re.MULTILINE))
+    return counted
+
+
+def reached(spec, target, folder, monkeypatch):
+    """The sources, and how often each line and each branch ran. A template's instances count together."""
+    files = {name: text for name, text in generate_target(spec, target).items() if name.endswith((".h", ".asc"))}
+    for name, value in {"XDG_CACHE_HOME": folder, "GCOV_PREFIX": folder, "GCOV_PREFIX_STRIP": 99}.items():
+        monkeypatch.setenv(name, str(value))
+    flags = ["--coverage", f"-fprofile-note={folder}/program-runner.gcno", "-fprofile-exclude-files=/include/"]
+    flags += ["-fno-exceptions", "-include", "prelude.h"]
+    sources = {name: with_counted_loops(text) for name, text in files.items()} | {"prelude.h": PRELUDE}
+    for check in ascend.checks(AscendProgram(spec, CHIPS[target], sources, flags)):
+        if check.cost < 2_000_000:  # the few larger cases are about rounding, and take no path of their own
+            check.run()
+    lines, branches = Counter(), Counter()
+    for file in json.loads(succeed("gcov", "-b", "--json-format", "-t", "program-runner.gcda", cwd=folder))["files"]:
+        name = re.sub(r"\w+/\.\./", "", file["file"])
+        for line in file["lines"] if name in files else ():
+            lines[name, line["line_number"]] += line["count"]
+            for index, branch in enumerate(line["branches"]):
+                branches[name, line["line_number"], index, len(line["branches"])] += branch["count"]
+    return files, lines, branches
+
+
+def described(text, number):
+    lines = text.splitlines()[:number]
+    functions = re.findall(r"\binline .*?(\w+)\(", "\n".join(lines))
+    return f"{functions[-1] if functions else ''}: {lines[-1].strip()}"
+
+
+BOTH_SIZES = "[fp32, bf16]"
+ADJUST = "{from: [lowest, -inf], to: 0}"
+OTHERS = {
+    **{f"{layout} {name}": {"layout": layout, "algorithm": name} for layout, name in SCHEDULES[:-1]},
+    "log_softmax with adjust": {"op": "log_softmax", "adjust": ADJUST},
+    "adjust_softmax_res": {"op": "adjust_softmax_res", "adjust": ADJUST, "dtypes": "[fp32, fp16]"},
+}
+
+
+@pytest.mark.parametrize("target", CHIPS)
+@pytest.mark.parametrize(
+    "keys",
+    [pytest.param({}, id="auto"), *(pytest.param(k, id=name, marks=pytest.mark.full) for name, k in OTHERS.items())],
+)
+def test_every_line_branch_and_second_trip(keys, target, tmp_path, monkeypatch):
+    spec = spec_of(**{"dtypes": BOTH_SIZES} | keys)
+    files, lines, branches = reached(spec, target, tmp_path, monkeypatch)
+    assert {name for name, _ in lines} >= {name for name in files if not name.endswith(("_data.h", "_launch.h"))}
+    missed = {}
+    for (name, number, index, _), count in branches.items():
+        if not count:  # gcov lists a loop's added branch first, since it is in the body
+            is_loop = LOOP.match(files[name].splitlines()[number - 1])
+            missed[name, number] = "second trip" if index == 0 and is_loop else f"branch {index}"
+    missed |= {place: "line" for place, count in lines.items() if not count}
+    for name, text in files.items():  # gcov knows nothing of a function that is never called
+        for number, line in enumerate(text.splitlines(), 1):
+            if FUNCTION.match(line) and (name, number) not in lines:
+                missed[name, number] = "function"
+    print(f"{sum(map(bool, lines.values()))} of {len(lines)} lines, ", end="")
+    print(f"{sum(map(bool, branches.values()))} of {len(branches)} branches")
+    shown = [f"{name}:{number}: {what} in {described(files[name], number)}" for (name, number), what in missed.items()]
+    excused = UNREACHABLE | (UNREACHABLE_IN_AUTO if spec.default_name.endswith("_auto") else {})
+    unexplained = [line for line in shown if not any(re.search(pattern, line) for pattern in excused)]
+    assert not unexplained, "\n".join(unexplained)
