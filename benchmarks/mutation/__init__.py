@@ -1,0 +1,1 @@
+"""Seeded mutation testing of `verify`: `python -m benchmarks.mutation`."""
