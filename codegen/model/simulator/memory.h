@@ -17,18 +17,17 @@ public:
     // Returns whether the line was there.
     bool Use(uint32_t index, bool writes)
     {
-        Line& line = lines[index];
-        const bool hit = line.uses != 0;
-        line.dirty |= writes;
-        if (line.uses < MOST_USES) {
-            ++line.uses;
+        const uint16_t state = lines[index];
+        const bool hit = state != 0, counts = (state & USES) != USES;
+        lines[index] = (state + counts) | (writes ? DIRTY : 0);
+        if (counts) {
             uses.push_back(index);
         }
         for (room -= !hit; room < 0; uses.pop_front()) {
-            Line& oldest = lines[uses.front()];
-            if (--oldest.uses == 0) {
-                writeBacks += oldest.dirty;
-                oldest.dirty = false;
+            uint16_t& oldest = lines[uses.front()];
+            if ((--oldest & USES) == 0) {
+                writeBacks += oldest == DIRTY;
+                oldest = 0;
                 ++room;
             }
         }
@@ -38,14 +37,10 @@ public:
     int64_t writeBacks = 0;
 
 private:
-    static constexpr int MOST_USES = 0x7FFF;
+    // A line's state is how often it stands in `uses`, and whether it was written. It leaves with its last use.
+    static constexpr uint16_t USES = 0x7FFF, DIRTY = 0x8000;
 
-    struct Line {
-        uint16_t uses : 15;  // how often it stands in Cache::uses; it is evicted with the last of them
-        uint16_t dirty : 1;
-    };
-
-    std::vector<Line> lines;
+    std::vector<uint16_t> lines;
     std::deque<uint32_t> uses;
     int64_t room;
 };
@@ -76,7 +71,7 @@ public:
         const double lost = run % SECTOR != 0 ? unalignedRun : 0;
         int64_t moved = 0;
         // A line that began in the last request of this run has been dealt with.
-        for (int64_t index = (address + (offset == 0 ? 0 : line - 1)) / line, end = last / line; index <= end;
+        for (int64_t index = (address + (offset == 0 ? 0 : line - 1)) >> lineBits, end = last >> lineBits; index <= end;
              ++index) {
             moved += copy.bypassesL2 || (!cache.Use(index, writes) && !writes) ? line : 0;
         }
@@ -104,6 +99,7 @@ private:
     static constexpr double PER_TBPS = 1e6;
 
     const int64_t line = Constant("line_bytes");
+    const int lineBits = __builtin_ctzll(line);
     const double l2Rate = Constant("l2_tbps") * PER_TBPS, readRate = Constant("read_tbps") * PER_TBPS,
                  writeRate = Constant("write_tbps") * PER_TBPS, unalignedRun = Constant("unaligned_run_bytes");
     Cache cache;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <tuple>
 
 #include "memory.h"
 #include "vector_unit.h"
@@ -54,8 +53,8 @@ public:
         }
         do {
             while (!pieces.empty()) {
-                const auto [now, core, pipe] = pieces.top();
-                pieces.pop();
+                const auto [now, core, pipe] = pieces.front();
+                pieces.pop_front();
                 CopyPiece(now, *core, pipe);
             }
         } while (ReleaseSyncAll());
@@ -79,6 +78,24 @@ public:
     std::vector<double> functionCycles;
 
 private:
+    // The next turn of a copy that is under way.
+    struct Piece {
+        double time;
+        Core* core;
+        pipe_t pipe;
+    };
+
+    // A piece nearly always belongs at the end, or near it, so this is faster than a heap.
+    void Schedule(const Piece& piece)
+    {
+        pieces.push_back(piece);
+        auto place = std::prev(pieces.end());
+        for (; place != pieces.begin() && std::prev(place)->time > piece.time; --place) {
+            *place = *std::prev(place);
+        }
+        *place = piece;
+    }
+
     // When all that `step` waits for is complete, or nothing if that is not known yet.
     static std::optional<double> Ready(const Core& core, const Step& step)
     {
@@ -145,7 +162,7 @@ private:
         if (step.kind == Step::COPY) {
             pipe.copying = true;
             pipe.busy += copyStart;
-            pieces.push({span.start + copyStart, &core, which});
+            Schedule({span.start + copyStart, &core, which});
         } else if (step.kind == Step::FUNCTION) {
             Finish(pipe, span.start + functionCycles[step.function] * cycle, 0);
             pipe.busy += span.end - span.start;
@@ -174,7 +191,7 @@ private:
         int64_t bytes = 0;
         do {
             const int64_t run = copy.address + pipe.run * copy.pitch;
-            const int64_t part = std::min(copy.runBytes - pipe.offset, turn - (run + pipe.offset) % turn);
+            const int64_t part = std::min(copy.runBytes - pipe.offset, turn - ((run + pipe.offset) & (turn - 1)));
             memory.Request(copy, run, pipe.offset, part, which == PIPE_MTE3);
             bytes += part;
             pipe.offset = pipe.offset + part == copy.runBytes ? 0 : pipe.offset + part;
@@ -184,7 +201,7 @@ private:
         const double done = std::max(now + own, memory.Serve(now));
         pipe.busy += own;
         if (pipe.run < copy.runs) {
-            pieces.push({done, &core, which});
+            Schedule({done, &core, which});
             return;
         }
         pipe.copying = false;
@@ -214,11 +231,10 @@ private:
     const double call = Constant("call_cycles") * cycle, copyStart = Constant("copy_start_cycles") * cycle,
                  copyRun = Constant("copy_run_cycles") * cycle, copyLatency = Constant("copy_latency_us"),
                  coreRate = Constant("l2_tbps") * 1e6 / Constant("cores"), syncAll = Constant("sync_all_us");
-    const int64_t turn = Constant("turn_bytes");
+    const int64_t turn = Constant("turn_bytes");  // a power of two
     std::optional<InstructionTimer> instructionTimer;  // only a chip that issues such steps has its constants
 
-    using Piece = std::tuple<double, Core*, pipe_t>;
-    std::priority_queue<Piece, std::vector<Piece>, std::greater<>> pieces;
+    std::deque<Piece> pieces;  // in order of time
 };
 
 }  // namespace simulator
