@@ -17,7 +17,7 @@ from codegen.execute.build import build
 RECORD = "record"  # the file that a recording program writes in its working directory
 PIPES = ("scalar", "vector", "copy in", "copy out")
 SECONDS = 600
-_HARDWARE_LOOP = re.compile(r"(for\s*\(\s*uint16_t\s+\w+\s*=\s*)0\s*;")
+_HARDWARE_LOOP = re.compile(r"(for\s*\(\s*uint16_t\s+\w+\s*=\s*)0[uU]?\s*;")
 
 
 class Recording(Enum):

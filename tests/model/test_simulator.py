@@ -1,7 +1,11 @@
 """The simulator shows the effects that the vendor measured, and skipping the data does not change a prediction."""
 
+import re
+import sys
+from statistics import geometric_mean
+
 import pytest
-from support import ROOT, spec_of
+from support import ROOT, spec_of, succeed
 
 from benchmarks import calibration
 from benchmarks.calibration import predict
@@ -101,3 +105,15 @@ def test_the_manual_has_the_constants():
 @pytest.mark.full
 def test_the_manual_has_the_calibration():
     assert calibration.report(calibration.calibrate()) in (ROOT / "docs/simulator.md").read_text()
+
+
+@pytest.mark.full
+def test_the_benchmark_compares_each_measured_shape():
+    text = succeed(sys.executable, "-m", "benchmarks", "--target", "ascend910b", "--sources", "generated", cwd=ROOT)
+    comparison, doubled, _, tiling = text.split("## ")[1:]
+    rows = [[float(cell) for cell in line.split("|")[-4:-1]] for line in comparison.splitlines() if "| [" in line]
+    assert [measured for _, measured, _ in rows] == [91.76, 20.04, 412.79, 1063.1, 18.64]
+    mean = geometric_mean(measured / predicted for predicted, measured, _ in rows)
+    assert float(re.findall(r"\*\*([\d.]+)\*\*", comparison)[0]) == pytest.approx(mean, abs=0.01)
+    assert float(re.findall(r"all\*\* \| ([\d.]+)", doubled)[0]) < mean
+    assert "median us" in tiling

@@ -85,6 +85,10 @@ int main(int count, char** words)
     }
     const model::Record record = Load(words[1]);
     const Replay replay(record);
+    if (!replay.Complete()) {
+        std::fputs("a call of the model issued an instruction without recording it\n", stderr);
+        return 1;
+    }
     std::printf("{\"cores\": %zu, \"end\": %.9g, \"read\": %lld, \"written\": %lld, ", replay.cores.size(),
                 replay.End(), (long long)replay.memory.bytesRead, (long long)replay.memory.bytesWritten);
     PrintBusy(replay);

@@ -60,6 +60,16 @@ public:
         } while (ReleaseSyncAll());
     }
 
+    // False only if the record has a step that waits for one that it lacks.
+    bool Complete() const
+    {
+        return std::all_of(cores.begin(), cores.end(), [](const Core& core) {
+            return core.issued == core.steps->size() &&
+                   std::all_of(core.pipes + PIPE_V, core.pipes + PIPES,
+                               [](const Pipe& pipe) { return pipe.next == pipe.spans.size(); });
+        });
+    }
+
     double End() const
     {
         double end = launch;
