@@ -1,9 +1,6 @@
 """The `.npy` files of the `run` command."""
 
 import io
-import os
-import shutil
-import zlib
 from pathlib import Path
 from tokenize import TokenError
 
@@ -12,6 +9,7 @@ import numpy as np
 from codegen.arrays import Array
 from codegen.dtypes import DType
 from codegen.errors import InputError
+from codegen.execute.files import write_whole
 
 
 def load(path: Path) -> Array:
@@ -31,23 +29,6 @@ def load(path: Path) -> Array:
 
 
 def save(path: Path, array: Array) -> None:
-    """`.npy` has no bf16, so that is saved as float32. The old file stays until the new one is whole."""
+    """`.npy` has no bf16, so that is saved as float32."""
     array = array.astype(np.float32) if array.dtype.name == DType.BF16.long_name else array
-    if path.exists() and not path.is_file():  # a FIFO or a device, in which NumPy cannot seek
-        whole = io.BytesIO()
-        np.save(whole, array)
-        path.write_bytes(whole.getbuffer())
-        return
-    target = Path(os.path.realpath(path))  # a symlink stays, and what it points to is replaced
-    if target.is_symlink() or not target.parent.is_dir():
-        raise InputError(f"{path} is a symlink that leads to no folder; give --output another file")
-    staged = target.with_name(f".saving-{zlib.crc32(os.fsencode(target.name)):08x}")
-    staged.unlink(missing_ok=True)  # a run that was killed may have left it
-    try:
-        with staged.open("xb") as file:
-            np.save(file, array)
-        if target.exists():
-            shutil.copymode(target, staged)
-        os.replace(staged, target)
-    finally:
-        staged.unlink(missing_ok=True)
+    write_whole(path, lambda file: np.save(file, array))

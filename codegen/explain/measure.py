@@ -45,7 +45,7 @@ class Meter:
         files: Mapping[str, str] | None = None,
         recording: Recording = Recording.ONLY_TIMING,
     ) -> None:
-        self.spec, self.chip = spec, chip
+        self.spec, self.chip, self.recording = spec, chip, recording
         self.files = generate_target(spec, chip.target) if files is None else files
         self.program = AscendProgram(spec, chip, with_marked_loops(self.files), [recording.value])
 
@@ -80,8 +80,9 @@ class Meter:
         )
 
     def _launch(self, pair: Pair, shape: Shape, folder: Path) -> Launch:
+        work = shape.size // 100 + 1 if self.recording is Recording.ONLY_TIMING else None  # sets the limit for a hang
         try:
-            return self.program.launch(pair, shape, Platform.of(self.chip), folder)
+            return self.program.launch(pair, shape, Platform.of(self.chip), folder, work=work)
         except KernelFault as fault:
             if str(fault).startswith("[too-long-to-time]"):
                 raise InputError(f"{shape} takes this kernel too many steps to simulate; try a smaller A1") from None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
+from codegen.execute.files import write_whole
 from codegen.explain.simulate import PIPES, Span
 
 SPANS_A_PIPE = 1000  # keeps the file of a large tensor under 30 MB
@@ -23,7 +24,8 @@ def write(path: Path, spans: Sequence[Span], launch_us: float) -> None:
         steps = list(group)
         # A step may start before the result of the last one has arrived, but slices of one track cannot overlap.
         events += map(_slice, steps, [*(step.start_us for step in steps[1:]), steps[-1].end_us])
-    path.write_text(json.dumps({"traceEvents": events, "displayTimeUnit": "ns"}), encoding="utf-8")
+    text = json.dumps({"traceEvents": events, "displayTimeUnit": "ns"})
+    write_whole(path, lambda file: file.write(text.encode()))
 
 
 def _track(core: int, pipe: str) -> dict[str, int]:
