@@ -41,22 +41,36 @@ def demo(folder, *shape):
     return subprocess.run([folder / "demo", *map(str, shape)], capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("target", ["ascend950", pytest.param("ascend910b", marks=pytest.mark.full)])
-def test_the_demo_passes_and_prints_no_speed(target, tmp_path):
+@pytest.mark.full  # the docs' snippets run this demo too
+@pytest.mark.parametrize("target", ["ascend950", "ascend910b"])
+def test_the_demo_of_auto_passes(target, tmp_path):
     build(GENERATED / "auto" / target, tmp_path)
-    for shape in [(), (1, 30000, 3), (0, 5, 3)]:  # the default, one that needs a workspace, and an empty one
+    for shape in [(), (1, 300000, 3)]:  # the default, and one that needs a workspace
         done = demo(tmp_path, *shape)
         assert (done.returncode, done.stdout.count("PASS")) == (0, 5), done.stdout + done.stderr
-        assert "GB/s" not in done.stdout
-    assert demo(tmp_path, 1, "x", 3).returncode == 2
+
+
+ADJUST = "adjust: {from: [lowest, -inf], to: 0}"
 
 
 @pytest.mark.parametrize(
-    "folder", ["adjust_softmax_res/ascend950", "ar_online_masked_fp16/ascend950", "ara_recompute_log_bf16/ascend910b"]
+    ("target", "spec"),
+    [
+        ("ascend910b", f"op: log_softmax\nlayout: AR\nalgorithm: recompute\ndtypes: bf16\n{ADJUST}"),
+        ("ascend950", f"op: adjust_softmax_res\ndtypes: fp16\nres_layout: NZ\n{ADJUST}"),
+        pytest.param("ascend950", f"layout: AR\nalgorithm: online\ndtypes: fp16\n{ADJUST}", marks=pytest.mark.full),
+    ],
+    ids=["log_softmax", "adjust_softmax_res", "softmax"],
 )
-def test_the_other_kinds_of_demo_pass(folder, tmp_path):
-    done = demo(build(GENERATED / folder, tmp_path))
-    assert (done.returncode, "PASS" in done.stdout) == (0, True), done.stdout + done.stderr
+def test_each_ops_demo_passes_and_prints_no_speed(target, spec, tmp_path):
+    (tmp_path / "a.yaml").write_text(f"{spec}\ntargets: {target}\n")
+    command(tmp_path / "a.yaml", "--out", tmp_path)
+    folder = build(tmp_path / "a" / target, tmp_path / "build")
+    for shape in [(10, 48), (0, 16)]:
+        done = demo(folder, *shape)
+        assert (done.returncode, "PASS" in done.stdout) == (0, True), done.stdout + done.stderr
+        assert "GB/s" not in done.stdout
+    assert demo(folder, 1, "x").returncode == 2
 
 
 NEARLY_RIGHT = """
@@ -95,7 +109,6 @@ PROGRAM = """
 #include "acl/acl.h"
 #include "softmax_ara_online_fp32_launch.h"
 #include "softmax_ara_online_fp16_launch.h"
-#include "masked_softmax_fp16_launch.h"
 #include "ara_online_fp16/ascend950/softmax_v2_tiling.h"
 #include "auto/ascend950/softmax_v2_tiling.h"
 using namespace softmax_launch;
@@ -114,7 +127,6 @@ int main()
     aclrtMalloc(&y, 16, ACL_MEM_MALLOC_HUGE_FIRST);
     aclrtMemcpy(x, 16, values, 16, ACL_MEMCPY_HOST_TO_DEVICE);
     assert(softmax_ara_online_fp16_launch(x, y, {1, 4, 2}, nullptr, 0, nullptr) == Status::OK);
-    assert(masked_softmax_fp16_launch(x, y, {1, 8, 1}, nullptr, 0, nullptr) == Status::OK);
     assert(softmax_ara_online_fp32_launch(x, y, {1, 4, 1}, nullptr, 0, nullptr) == Status::OK);
     assert(aclrtMemcpy(values, 16, y, 16, ACL_MEMCPY_DEVICE_TO_HOST) != ACL_SUCCESS);  // not waited for
     aclrtSynchronizeStream(nullptr);
@@ -124,15 +136,14 @@ int main()
     assert(softmax_ara_online_fp32_launch(nullptr, nullptr, {2, 0, 3}, nullptr, 0, nullptr) == Status::OK);
     assert(softmax_ara_online_fp32_launch(nullptr, y, {1, 4, 1}, nullptr, 0, nullptr) == Status::BAD_BUFFER);
     assert(softmax_ara_online_fp32_launch(x, y, {1, -4, 1}, nullptr, 0, nullptr) == Status::UNUSABLE_SHAPE);
-    assert(masked_softmax_fp16_launch(x, y, {1, 4, 2}, nullptr, 0, nullptr) == Status::UNUSABLE_SHAPE);
 }
 """
 
 
-def test_three_specs_link_into_one_program(tmp_path):
+def test_two_specs_with_one_class_link_into_one_program(tmp_path):
     (tmp_path / "main.cpp").write_text(PROGRAM)
-    stems = ["ara_online_fp16", "ara_online_fp32", "ar_online_masked_fp16"]
-    links = "softmax_ara_online_fp16 softmax_ara_online_fp32 masked_softmax_fp16"
+    stems = ["ara_online_fp16", "ara_online_fp32"]
+    links = "softmax_ara_online_fp16 softmax_ara_online_fp32"
     parent_of(tmp_path, *(GENERATED / stem / "ascend950" for stem in stems), links=links)
     succeed(build(tmp_path, tmp_path / "build") / "user")
 
@@ -172,7 +183,7 @@ def stubbed_project(name, folder):
     [
         ("debug", "debug", "debug"),
         ("ascendcl", "ascendcl_kernels", "ascendcl"),
-        ("all", "all_kernels", "all_kernels"),
+        pytest.param("all", "all_kernels", "all_kernels", marks=pytest.mark.full),
         *(
             pytest.param(name, name + suffix, name, marks=pytest.mark.full)
             for suffix, names in [("", "optimized general PRIVATE SHARED"), ("_kernels", "tiling_api preinstall")]

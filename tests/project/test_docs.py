@@ -1,13 +1,20 @@
-"""Runs the docs' snippets. Those fenced as `console` set up an environment or need hardware, and are not run."""
+"""Runs the docs' snippets. Those fenced as `console` set up an environment or need hardware, and are not run.
+
+`verify` and `explain` are slow and have tests of their own, so without --full only their arguments are checked.
+"""
 
 import os
 import re
+import shlex
 import shutil
 import sys
 
 import pytest
 from support import ROOT, SPECS, spec_of, succeed
 
+from codegen.cli import parsers
+
+SLOW = re.compile(r"^python -m codegen (verify|explain) (.*)$", re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -16,12 +23,14 @@ def snippets(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=lambda page: page.stem)
-def test_snippets(page, tmp_path):
+def test_snippets(page, tmp_path, pytestconfig):
     shutil.copytree(SPECS, tmp_path / "specs")
-    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(ROOT)}}
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(ROOT), "ASCFLAGS": "-O0"}}
     for language, text in snippets(page):
         if language == "sh":
-            succeed("sh", "-ec", text, **options)
+            for command, words in SLOW.findall(text):
+                getattr(parsers, command)().parse_args(shlex.split(words, comments=True))
+            succeed("sh", "-ec", text if pytestconfig.getoption("full") else SLOW.sub("", text), **options)
         elif language == "python":
             succeed(sys.executable, "-c", text, **options)
         elif language == "yaml":

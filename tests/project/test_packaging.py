@@ -26,7 +26,7 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [wheel, git_url])
+@pytest.mark.parametrize("package", [wheel, pytest.param(git_url, marks=pytest.mark.full)])
 def test_an_install_generates_and_runs(package, tmp_path):
     source, venv = tmp_path / "source", tmp_path / "venv"
     source.mkdir()

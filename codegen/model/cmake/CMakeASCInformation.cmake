@@ -11,7 +11,8 @@ set(CMAKE_ASC_CREATE_SHARED_LIBRARY
     "<CMAKE_ASC_COMPILER> -shared <SONAME_FLAG><TARGET_SONAME> <LINK_FLAGS> -o <TARGET> <OBJECTS> <LINK_LIBRARIES>")
 set(CMAKE_ASC_LINK_EXECUTABLE "<CMAKE_ASC_COMPILER> <LINK_FLAGS> <OBJECTS> -o <TARGET> <LINK_LIBRARIES>")
 
-# The optimisation level is the model's own, in flags.txt.
+# As with CANN, ASCFLAGS adds flags. Otherwise the optimisation level is the model's own, in flags.txt.
+set(CMAKE_ASC_FLAGS "$ENV{ASCFLAGS}" CACHE STRING "Flags for ASC in every build")
 set(CMAKE_ASC_FLAGS_DEBUG -g CACHE STRING "Flags for ASC in Debug builds")
 set(CMAKE_ASC_FLAGS_RELEASE -DNDEBUG CACHE STRING "Flags for ASC in Release builds")
 
