@@ -19,6 +19,7 @@ SMALL_CASE = 2**16  # elements; a larger named case runs on the whole chip only
 # In the units of `Trial.work`, of which the model does two or three million in a second.
 MOST_WORK = 5_000_000  # of a named case; only a spec with tiny chunks passes it
 GEOMETRY_WORK = 15_000_000  # of all chosen launches together
+WORK_A_CANDIDATE = 3000  # a larger budget chooses among more shapes
 
 
 def checks(program: AscendProgram) -> Iterator[Check]:
@@ -43,7 +44,7 @@ def named_checks(program: AscendProgram, pair: AnyPair) -> Iterator[Check]:
 
 def geometry_checks(program: AscendProgram, pair: AnyPair, budget: int = GEOMETRY_WORK) -> Iterator[Check]:
     """Launches that take each path through the kernel, the tiling and the launcher."""
-    asked = geometry.candidates(program, pair)
+    asked = geometry.candidates(program, pair, budget // WORK_A_CANDIDATE)
     _check_answers(program, asked)
     chosen = geometry.choose([trial for trial in asked if trial.launch.cores], budget)
     for trial in geometry.tightened(program, pair, chosen):

@@ -17,8 +17,7 @@ from codegen.execute import children
 from codegen.execute.ascend import AscendProgram, Launch, Platform
 from codegen.ops.parts import AnyPair, calls_of
 
-CANDIDATES = 5000  # at first, and then in each of a few rounds some neighbours of the rarest
-ROUNDS, NEIGHBOURS = 4, 1500
+ROUNDS = 4  # of asking about the neighbours of the rarest answers
 MOST_ELEMENTS = 2**20
 LEAST_UB = 1024
 
@@ -59,18 +58,18 @@ class Trial:
         return self.shape.size + 12_000 + 1000 * self.launch.cores + 100 * copies
 
 
-def candidates(program: AscendProgram, pair: AnyPair) -> list[Trial]:
-    """Seeded shapes and platforms with the tiling's answers, including its refusals."""
+def candidates(program: AscendProgram, pair: AnyPair, count: int) -> list[Trial]:
+    """About twice `count` seeded shapes and platforms, with the tiling's answers, including its refusals."""
     random, chip, calls = np.random.default_rng(0), program.chip, calls_of(program.spec)
 
     def spread(least: float, most: float | Array) -> Array:
-        return np.asarray(np.exp(random.uniform(np.log(least), np.log(most), CANDIDATES)))
+        return np.asarray(np.exp(random.uniform(np.log(least), np.log(most), count)))
 
     def sometimes(share: float, values: Array | int, otherwise: Array) -> Array:
-        return np.where(random.random(CANDIDATES) < share, values, otherwise)
+        return np.where(random.random(count) < share, values, otherwise)
 
     def size(values: Array) -> Array:
-        step = 2 ** random.integers(3, 8, CANDIDATES)
+        step = 2 ** random.integers(3, 8, count)
         return np.maximum(sometimes(0.25, np.where(values > step, values // step * step, values), values), 1).astype(
             int
         )
@@ -81,25 +80,25 @@ def candidates(program: AscendProgram, pair: AnyPair) -> list[Trial]:
     a1 = size(sometimes(0.5, spread(1, np.clip(elements / a0, 1, 8)), spread(1, np.maximum(elements / a0, 1))))
     r = size(elements / a0 / a1)
     ub_sizes = sometimes(0.4, chip.ub_size, spread(LEAST_UB, chip.ub_size)).astype(int)
-    cores = random.choice([1, 1, 1, 2, 2, 3, 4, 5, 6, 7, 9, 12, 20, chip.cores], CANDIDATES)
+    cores = random.choice([1, 1, 1, 2, 2, 3, 4, 5, 6, 7, 9, 12, 20, chip.cores], count)
     jobs = [
-        (calls.nearest_shape(program.spec, Shape(*shape)), Platform(ub_size, count, other_reading=index % 2 == 1))
-        for index, (*shape, ub_size, count) in enumerate(np.c_[a1, r, a0, ub_sizes, cores].tolist())
+        (calls.nearest_shape(program.spec, Shape(*shape)), Platform(ub_size, blocks, other_reading=index % 2 == 1))
+        for index, (*shape, ub_size, blocks) in enumerate(np.c_[a1, r, a0, ub_sizes, cores].tolist())
     ]
     asked = trials(program, pair, jobs)
     for _ in range(ROUNDS):
         if taken := [trial for trial in asked if trial.launch.cores]:
-            asked += trials(program, pair, list(_neighbours(program, taken, random)))
+            asked += trials(program, pair, list(_neighbours(program, taken, random, count // 3)))
     return asked
 
 
 def _neighbours(
-    program: AscendProgram, taken: Sequence[Trial], random: np.random.Generator
+    program: AscendProgram, taken: Sequence[Trial], random: np.random.Generator, count: int
 ) -> Iterator[tuple[Shape, Platform]]:
     """A path that few launches take often has a rarer one beside it, such as a team that is two tiles short."""
     features, chip, calls = next(islice(_tiers(taken), 2, None)), program.chip, calls_of(program.spec)
     rarity = (1 / np.bincount(features.ravel())[features]).max(axis=1)
-    parents = [taken[index] for index in random.choice(len(taken), NEIGHBOURS, p=rarity / rarity.sum())]
+    parents = [taken[index] for index in random.choice(len(taken), count, p=rarity / rarity.sum())]
     sizes = np.array([[*trial.shape, trial.platform.ub_size, trial.platform.cores] for trial in parents])
     factors = np.exp(random.normal(scale=0.7, size=sizes.shape) * (random.random(sizes.shape) < 0.4))
     sizes = np.clip(np.rint(sizes * factors), 1, [*[MOST_ELEMENTS] * 3, chip.ub_size, chip.cores]).astype(int)
@@ -175,12 +174,12 @@ def choose(taken: Sequence[Trial], whole_budget: int) -> list[Trial]:
     """Greedy set cover, by new features for each unit of work, until the budget of work is spent."""
     work, chosen = [trial.work for trial in taken], list[int]()
     for features, share in zip(_tiers(taken), _SHARES, strict=True):
-        children.check_stopped()
         budget = share * whole_budget - sum(work[index] for index in chosen)
         missing = np.ones(features.max() + 1, bool)
         missing[features[chosen]] = False
         queue = sorted((-int(gain) / work[index], index) for index, gain in enumerate(missing[features].sum(axis=1)))
         while queue:
+            children.check_stopped()
             _, index = heapq.heappop(queue)
             gain = np.count_nonzero(missing[features[index]]) if work[index] <= budget else 0
             if gain and queue and -gain / work[index] > queue[0][0]:  # it has lost its lead since it was queued

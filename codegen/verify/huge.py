@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from codegen.arrays import Shape, numpy_type
-from codegen.errors import KernelFault
+from codegen.errors import KernelFault, Trouble
 from codegen.execute.ascend import AscendProgram, Platform
 from codegen.ops.parts import AnyPair, calls_of, cases_of, reference_of
 from codegen.verify.checks import Check, held
@@ -41,7 +41,13 @@ def _last_tile(program: AscendProgram, pair: AnyPair, trial: Trial) -> float | N
     inputs, windows = cases_of(spec).sample(spec, pair, tile), {}
     with tempfile.TemporaryDirectory() as folder:
         for operand in program.op.operands:
-            whole = np.memmap(Path(folder, operand.name), numpy_type(operand.dtype(pair)), "w+", shape=shape)
+            try:
+                whole = np.memmap(Path(folder, operand.name), numpy_type(operand.dtype(pair)), "w+", shape=shape)
+            except OSError as error:
+                raise Trouble(
+                    f"cannot map a sparse file for {shape} in {folder}: {error.strerror}. It takes almost no memory "
+                    "or disk, but counts against `ulimit -v` and `ulimit -f`. That is no fault of the kernel."
+                ) from None
             windows[operand.name] = whole[-1:, :, -tile.a0 :]
         for name, values in inputs.items():
             windows[name][...] = values

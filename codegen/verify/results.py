@@ -34,12 +34,7 @@ class Result:
     failures: list[str] = field(default_factory=list)
 
 
-def run_checks(
-    result: Result,
-    files: Mapping[str, str],
-    progress: Callable[..., None] | None = None,
-    most_failures: int = MOST_FAILURES,
-) -> Result:
+def run_checks(result: Result, files: Mapping[str, str], progress: Callable[..., None] | None = None) -> Result:
     try:
         if result.target == "triton":
             program = TritonProgram(result.spec, files)
@@ -59,7 +54,7 @@ def run_checks(
         except (KernelFault, InputError) as fault:
             result.outcomes.append(Outcome(check, None, str(fault)))
             result.failures.append(f"{check.pair}, {check.name}, shape {check.shape}: {fault}")
-            if len(result.failures) >= most_failures or "[hang]" in str(fault):  # each hang takes its whole time limit
+            if len(result.failures) >= MOST_FAILURES or "[hang]" in str(fault):  # each hang takes its whole time limit
                 break
         if progress:
             progress(completed=done, total=len(checks))

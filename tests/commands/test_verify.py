@@ -1,74 +1,96 @@
 """`verify` passes the generated sources, and fails them once they are broken."""
 
 import re
-import shutil
 
 import numpy as np
 import pytest
-from support import ROOT, SPECS, compared, shipped, spec_of
+from support import ROOT, SPECS, compared, program, shipped, spec_of
 
+import codegen
 from codegen.arrays import rounded
 from codegen.cli import main
 from codegen.dtypes import DType
 from codegen.ops.parts import reference_of
 from codegen.spec import Pair
+from codegen.verify import ascend, results
 
-KERNEL, BASE, TILES = (f"ascend950/dav310/softmax_v2_{name}.h" for name in ("ara_online", "base", "tiles"))
-MODULE = "triton/softmax_ara_online.py"
+OUTPUT = ROOT / "generated"
 
 
 def test_the_main_spec_passes_and_says_what_is_not_checked(capsys):
-    assert main(["verify", str(SPECS / "ara_online_fp16.yaml"), "--sources", str(ROOT / "generated")]) == 0
+    assert main(["verify", str(SPECS / "ara_online_fp16.yaml"), "--target", "950", "--sources", str(OUTPUT)]) == 0
     shown = capsys.readouterr().out
-    assert shown.count("Passed: ") == 2
-    assert all(text in shown for text in ["masked first chunk", "registers", "No NPU ran it"])
+    assert all(text in shown for text in ["Passed: ", "masked first chunk", "launcher", "1 ulp", "No NPU ran it"])
+    assert not re.search(r"\b1\.00\b|prove", shown, re.IGNORECASE)
 
 
-MUTATIONS = {
-    "dropped EnQue": (KERNEL, "xQueue.EnQue(x);", "", r"\[queue-empty\] core 0 at dav310/softmax_v2_ara_online.h:\d+"),
-    "dropped FreeTensor": (KERNEL, "yQueue.FreeTensor(y);", "", r"\[never-freed\]"),
-    "wrong stride unit": (
-        TILES,
-        "gmGap = gap <= MAX_GAP ? gap : 0",
-        "gmGap = gap / 32",
-        r"\[(written-twice|wrong-value)\]",
-    ),
-    "dropped rescale": (BASE, "Reg::Mul(oldSum, oldSum, rescale, mask);", "", r"shape \[.*at index \[.*got .*wanted"),
-    "unmasked tail": (KERNEL, "PadLastLine(x, chunk);", "", r"\[(copy-slack|uninitialised)\]"),
-    "undersized buffer": (KERNEL, "tiles.elements * sizeof(T2)", "tiles.elements", r"\[ub-bounds\]"),
-    "output of zeros": (BASE, "Reg::Duplicate(one, 1.0f)", "Reg::Duplicate(one, 0.0f)", "got 0, wanted 1"),
-    "max starts at -inf": (BASE, "-3.4028235e+38f", "-__builtin_inff()", "got nan"),
-    "saturating mode": (BASE, "SetCtrlSpr<48, 48>(1);", "", "other reading"),
-    "32-bit offsets": (TILES, "int64_t offset; ", "uint32_t offset; ", r"\[offsets\]"),
-    "tiling refuses all": (
-        "ascend950/softmax_v2_tiling.h",
-        "if (!found) {\n            return",
-        "{\n return",
-        r"\[tiling\]",
-    ),
-    "unknown call": (BASE, "Reg::Max(top,", "Reg::Maximum(top,", r"\[does-not-compile\].*Maximum"),
-    "triton rescale": (MODULE, "total * _exp(top - new_top)", "total", r"\[wrong-value\]"),
-    "triton syntax": (MODULE, "def _fold(", "def _fold((", "SyntaxError"),
+def test_a_triton_module_is_run_and_compiled(capsys):
+    assert main(["verify", str(SPECS / "adjust_softmax_res.yaml"), "--target", "triton"]) == 0
+    shown = capsys.readouterr().out
+    assert all(text in shown for text in ["Passed: ", "every row matches", "registers"])
+
+
+@pytest.mark.full
+def test_every_shipped_spec_passes():
+    assert main(["verify", str(SPECS), "--sources", str(OUTPUT)]) == 0
+
+
+AUTO = "dtypes: fp32\ntargets: [ascend950]"
+ONLINE = "algorithm: online\ndtypes: fp16\ntargets: [ascend950]"
+TRITON = "algorithm: online\ndtypes: fp16\ntargets: [triton]"
+
+# A spec, a pattern in its output, what an edit makes of that, and what verify must then say.
+EDITS = {
+    "the budget lacks the run buffer": (AUTO, r"Chunks\(plan\) > RUN_CHUNKS", "false", r"\[ub-exhausted\]"),
+    "the launcher's key is too short": (ONLINE, r"(key\{.*)platform.ubSize", r"\g<1>1", "of the launcher"),
+    "the launcher is not C++": (ONLINE, "namespace {", "namespace of nonsense {", r"compile\] host/launch.asc:\d+"),
+    "a loop never ends": (ONLINE, r"done \+= fields.mostRuns\) \{", 'done += 0) { asm(""); continue;', "had not ended"),
+    "Triton's syntax": (TRITON, r"def _fold\(", "def _fold((", "SyntaxError"),
+}
+MORE_EDITS = {
+    "the launcher swaps x and y": (ONLINE, r"Bytes\(x\), Bytes\(y\)", "Bytes(y), Bytes(x)", "of the launcher"),
+    "a short last team skips its barriers": (AUTO, r"(\+\+\w+\) \{\s*)SyncAll\(\);", r"\1", r"\[hang\].*SyncAll"),
+    "runs of chunks are copied": (AUTO, r"MergeMaxSum\((total, run)", r"CopyMaxSum(\1", r"at index \[.*got .*wanted"),
+    "the launcher's key lacks the cores": (ONLINE, r"(key\{.*)platform.numBlocks", r"\g<1>1", r"\[launcher\]"),
+    "the launcher drops the stream": (ONLINE, "0, stream>>>", "0, nullptr>>>", "caller's stream"),
+    "dropped EnQue": (ONLINE, r"xQueue.EnQue\(x\);", "", r"\[queue-empty\] core 0 at dav310/\w+.h:\d+"),
+    "dropped FreeTensor": (ONLINE, r"yQueue.FreeTensor\(y\);", "", r"\[never-freed\]"),
+    "wrong stride unit": (ONLINE, r"gap <= MAX_GAP \? gap : 0", "gap / 32", r"\[(written-twice|wrong-value)\]"),
+    "unmasked tail": (ONLINE, r"PadLastLine\(x, chunk\);", "", r"\[(copy-slack|uninitialised)\]"),
+    "undersized buffer": (ONLINE, r"elements \* sizeof\(T2\)", "elements", r"\[ub-bounds\]"),
+    "output of zeros": (ONLINE, r"Duplicate\(one, 1.0f\)", "Duplicate(one, 0.0f)", "got 0, wanted"),
+    "max starts at -inf": (ONLINE, r"-3.4028235e\+38f", "-__builtin_inff()", "got nan"),
+    "saturating mode": (ONLINE, r"SetCtrlSpr<48, 48>\(1\);", "", "other reading"),
+    "32-bit offsets": (ONLINE, "int64_t offset; ", "uint32_t offset; ", r"past 2\^32"),
+    "Triton's rescale": (TRITON, r"total \* _exp\(top - new_top\)", "total", r"\[wrong-value\]"),
 }
 
 
-@pytest.mark.parametrize("name", MUTATIONS)
-def test_a_broken_kernel_fails(name, tmp_path, capsys):
-    file, old, new, finding = MUTATIONS[name]
-    shutil.copytree(ROOT / "generated/ara_online_fp16", tmp_path, dirs_exist_ok=True)
-    text = (tmp_path / file).read_text()
-    assert old in text
-    (tmp_path / file).write_text(text.replace(old, new))
-    target = file.split("/")[0]
-    assert main(["verify", str(SPECS / "ara_online_fp16.yaml"), "--target", target, "--sources", str(tmp_path)]) == 1
-    assert re.search(finding, capsys.readouterr().out, re.DOTALL)
+@pytest.mark.parametrize("name", [*EDITS, *(pytest.param(name, marks=pytest.mark.full) for name in MORE_EDITS)])
+def test_a_broken_kernel_fails(name, tmp_path, capsys, monkeypatch):
+    text, old, new, finding = (EDITS | MORE_EDITS)[name]
+    (tmp_path / "spec.yaml").write_text(text)
+    files = codegen.generate(spec_of(text))
+    assert any(re.search(old, source) for source in files.values())
+    for path, source in files.items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(re.sub(old, new, source))
+    monkeypatch.setattr(results, "MOST_FAILURES", 1)  # or one rare fault would make it run every check
+    assert main(["verify", str(tmp_path / "spec.yaml"), "--sources", str(tmp_path)]) == 1
+    assert re.search(f"FAILED.*{finding}", capsys.readouterr().out, re.DOTALL)
 
 
 def test_a_target_picks_the_specs_that_have_it(capsys):
-    specs = [str(SPECS / f"{stem}.yaml") for stem in ("ara_online_fp16", "ara_recompute_log_bf16")]
-    assert main(["verify", *specs, "--target", "a2"]) == 0
-    assert capsys.readouterr().out.count("Passed: ") == 1
-    assert main(["verify", specs[0], "--target", "a2"]) == 2
+    specs = [str(SPECS / f"{stem}.yaml") for stem in ("ara_recompute_log_bf16", "adjust_softmax_res")]
+    assert main(["verify", specs[1], "--target", "a2"]) == 2
+    assert main(["verify", *specs, "--target", "ascend950", "--sources", str(OUTPUT / "auto")]) == 1
+    assert re.findall(r"FAILED (\w+)", capsys.readouterr().out) == ["adjust_softmax_res"]
+
+
+def test_tiny_chunks_leave_out_the_cases_that_would_take_minutes():
+    spec = spec_of(algorithm="online", dtypes="fp16", chunk="{r: 1, a0: 1}")
+    names = {check.name for check in ascend.named_checks(program(spec, "ascend950"), spec.dtypes[0])}
+    assert "R of several chunks" in names and "template example" not in names
 
 
 def test_missing_sources_are_bad_usage(tmp_path, capsys):

@@ -4,7 +4,7 @@ Shapes are the schedule's business, so each schedule runs the geometry checks wi
 op runs its hard cases on `auto`. The schedules take the other options in pairs. test_coverage.py runs plain `auto`.
 """
 
-from itertools import product
+from itertools import cycle, product
 
 import pytest
 from support import ROOT, SCHEDULES, program, spec_of, succeed
@@ -58,7 +58,7 @@ def test_each_schedule(layout, algorithm, target):
 def test_log_softmax_on_resident_and_split_slices(target):
     spec = spec_of(op="log_softmax", dtypes="fp16", adjust="{from: [0xFBFF, -inf], to: lowest}", autograd=True)
     if target == "triton":
-        passes(all_checks(spec, target), most_work=100_000)
+        passes(all_checks(spec, target), most_work=50_000)
     else:
         passes(ascend.named_checks(program(spec, target), spec.dtypes[0]), most_work=400_000)
 
@@ -71,10 +71,12 @@ def standalone(max_layout, res_layout, dtypes):
     return spec_of(op="adjust_softmax_res", dtypes=dtypes, adjust=adjust, max_layout=max_layout, res_layout=res_layout)
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("layouts", ADJUST_LAYOUTS, ids="-".join)
+# The kernel is the same for both chips, so they take turns.
+@pytest.mark.parametrize(
+    ("layouts", "target"), [*zip(ADJUST_LAYOUTS, cycle(CHIPS)), *product(ADJUST_LAYOUTS, ["triton"])], ids=str
+)
 def test_standalone_adjust(layouts, target):
-    turn = ADJUST_LAYOUTS.index(layouts) + TARGETS.index(target)
+    turn = ADJUST_LAYOUTS.index(layouts) + 1 + (target == "triton")
     spec = standalone(*layouts, ["fp32", "fp16", "[{res: fp16, max: fp32}]", "[{res: fp32, max: fp16}]"][turn % 4])
     if target == "triton":
         passes(all_checks(spec, target))

@@ -1,0 +1,28 @@
+"""A quick sample of `python -m benchmarks.mutation`."""
+
+import pytest
+
+from benchmarks.mutation.__main__ import verdicts
+from benchmarks.mutation.harmless import harmless_for
+from benchmarks.mutation.judge import population
+from benchmarks.mutation.mutants import mutants_of
+
+
+@pytest.mark.parametrize("target", ["ascend950", "ascend910b", "triton"])
+def test_a_wrong_instruction_is_caught(target):
+    """This kind of mistake changes the arithmetic, so the sample needs no new labels when the templates change."""
+    found = list(verdicts(target, count=1, seed=0, operator="wrong instruction"))
+    assert [verdict.outcome for _, verdict in found] == ["caught"], found
+
+
+@pytest.mark.parametrize("targets", [["ascend950", "ascend910b"], ["triton"]], ids=["ascend", "triton"])
+def test_each_listed_survivor_still_exists(targets):
+    mutants = [mutant for target in targets for mutant in population(target)]
+    assert [entry for entry in harmless_for(targets[0]) if not any(map(entry.covers, mutants))] == []
+
+
+def test_a_mutant_changes_code_only_and_keeps_its_rank_when_lines_move():
+    text = 'int Rows(int a, int b)\n{\n    return Log("a + b", a + b);  // a + b\n}\n'
+    (mutant,), (moved,) = (list(mutants_of("a.h", source)) for source in (text, "\n\n" + text))
+    assert mutant.applied({"a.h": text})["a.h"] == text.replace(", a + b)", ", a - b)")
+    assert (mutant.function, mutant.rank("0")) == ("Rows", moved.rank("0"))
