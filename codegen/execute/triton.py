@@ -1,21 +1,29 @@
 """Runs a spec's Triton module, on a GPU if there is one and otherwise on the interpreter, or compiles it."""
 
+import importlib.metadata
 import importlib.util
+import json
+import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache as once
+from pathlib import Path
+from typing import Any
 
 from codegen.arrays import Array, Arrays, Shape
 from codegen.dtypes import DType
-from codegen.errors import CodegenError, KernelFault
+from codegen.errors import CodegenError, KernelFault, Trouble
 from codegen.execute import cache
+from codegen.execute.triton_views import View
 from codegen.execute.worker import Worker
 from codegen.ops import op_of
 from codegen.ops.parts import AnyPair, calls_of
 from codegen.ops.table import Per, Role
 from codegen.spec import Pair, Spec
 
-SECONDS = 60  # of CPU time for any request, and one more for each ELEMENTS_A_SECOND
-ELEMENTS_A_SECOND = 2000
+SECONDS = 20  # of CPU time for any request, which covers what PyTorch imports on first use
+SECONDS_AN_ELEMENT = 0.01  # more for each element where the caller gives no limit: a chunk may hold only one
+COMPILE_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -30,10 +38,31 @@ class Compiled:
     spilled_bytes: int
     load_bits: int  # of the widest access to global memory
     store_bits: int
+    shared_bytes: int
+    instructions: float = 0  # that one thread issues, with loops counted by their trips; for NVIDIA only
 
 
+@dataclass(frozen=True)
+class Setup:
+    """How one call differs from the plain one, which is on a contiguous [A1, R, A0]."""
+
+    view: View | None = None  # of x, or for a gradient of dy
+    constants: Mapping[str, int] = field(default_factory=dict)  # lower values for those that the module has
+    seconds: float | None = None  # of CPU time on the interpreter, after which the kernel counts as never ending
+
+    def limit(self, elements: int) -> float:
+        return SECONDS + (elements * SECONDS_AN_ELEMENT if self.seconds is None else self.seconds)
+
+
+PLAIN = Setup()
 _RUNNER = Worker("Triton's process", "codegen.execute.triton_worker", "run")
 _COMPILER = Worker("Triton's compiler", "codegen.execute.triton_worker", "compile")
+
+
+@once
+def _scratch() -> "tempfile.TemporaryDirectory[str]":
+    """Triton's cache. The user's own may be damaged or read-only, and Triton stops at either."""
+    return tempfile.TemporaryDirectory(prefix="softmax-codegen-", ignore_cleanup_errors=True)
 
 
 class TritonProgram:
@@ -43,39 +72,59 @@ class TritonProgram:
         name = f"{spec.name}.py"
         if name not in files:
             raise KernelFault(f"[missing-file] there is no {name}")
-        self.spec, self.op = spec, op_of(spec)
-        self.path = str(cache.stored(name, files[name]))  # Triton reads a kernel's source from its file
+        self.spec, self.op, self.text = spec, op_of(spec), files[name]
+        self.path = str(cache.stored(name, self.text))  # Triton reads a kernel's source from its file
 
     def where(self) -> str:
         return str(_RUNNER.ask("where", seconds=SECONDS))
 
-    def execute(self, pair: AnyPair, shape: Shape, inputs: Arrays) -> Arrays:
+    def execute(self, pair: AnyPair, shape: Shape, inputs: Arrays, setup: Setup = PLAIN) -> Arrays:
         """Raises `Refused` if the module refuses the shape."""
-        request = self.path, self.op, inputs, self._options(pair)
-        outputs: Arrays = _RUNNER.ask("execute", *request, seconds=SECONDS + shape.size / ELEMENTS_A_SECOND)
+        outputs: Arrays = self._run("execute", setup, shape.size, self.op, inputs, self._options(pair, setup.view))
         return outputs
 
-    def gradient(self, pair: Pair, x: Array, dy: Array) -> Array:
-        request = self.path, self.op, x, pair.output, dy
-        dx: Array = _RUNNER.ask("gradient", *request, seconds=SECONDS + x.size / ELEMENTS_A_SECOND)
-        return dx
+    def gradient(self, pair: Pair, x: Array, dy: Array, setup: Setup = PLAIN) -> tuple[Array, Array]:
+        """Returns y and dx."""
+        results: tuple[Array, Array] = self._run("gradient", setup, 2 * x.size, self.op, x, pair.output, dy)
+        return results
 
-    def compile(self, pair: AnyPair, shape: Shape, architecture: str = "sm_90") -> list[Compiled]:
-        sizes = calls_of(self.spec).sizes(self.spec, pair, shape)
-        tensors = [(sizes[operand.name], operand.dtype(pair)) for operand in self.op.inputs]
-        return self._compile(architecture, "_forward", *tensors, *self._options(pair))
+    def inside(self, module: str, function: str, *arguments: object) -> Any:
+        """Calls `function(generated module, device, *arguments)` in the process that has torch."""
+        return self._run("inside", Setup(seconds=SECONDS), 0, module, function, arguments)
 
-    def compile_backward(self, pair: Pair, shape: Shape, architecture: str = "sm_90") -> list[Compiled]:
-        tensors = [(tuple(shape), pair.output)] * 2 + [((1,), None)] * bool(self.spec.adjust)
-        return self._compile(architecture, "_backward", *tensors, 1, pair.input)
+    def compile(self, pair: AnyPair, shape: Shape | View, architecture: str = "sm_90") -> list[Compiled]:
+        view = shape if isinstance(shape, View) else None
+        sizes = calls_of(self.spec).sizes(self.spec, pair, shape.shape if isinstance(shape, View) else shape)
+        tensors = [(view or View.ordered(sizes[operand.name]), operand.dtype(pair)) for operand in self.op.inputs]
+        return self._compile(architecture, "_forward", *tensors, *self._options(pair, view))
 
-    def _options(self, pair: AnyPair) -> list[int | DType]:
+    def compile_backward(self, pair: Pair, shape: Shape | View, architecture: str = "sm_90") -> list[Compiled]:
+        """A view is dy's."""
+        view = shape if isinstance(shape, View) else View.ordered(shape)
+        saved = [(View.ordered(view.sizes), pair.output)] + [(View.ordered([1]), None)] * bool(self.spec.adjust)
+        return self._compile(architecture, "_backward", (view, pair.output), *saved, view.dim, pair.input)
+
+    def _options(self, pair: AnyPair, view: View | None) -> list[int | DType]:
         """What follows the tensors in a call: `dim` if the op reduces, and `dtype` if it makes a whole tensor."""
         made = [out.dtype(pair) for out in self.op.outputs if (out.per, out.role) == (Per.ELEMENT, Role.OUT)]
-        return [1, *made] if self.op.reduction else [*made]
+        return [view.dim if view else 1, *made] if self.op.reduction else [*made]
 
-    def _compile(
-        self, architecture: str, function: str, *arguments: tuple[object, object] | DType | int
-    ) -> list[Compiled]:
-        launches = _COMPILER.ask("compile_for", self.path, architecture, function, arguments, seconds=10 * SECONDS)
-        return [Compiled(**launch) for launch in launches]
+    def _run(self, function: str, setup: Setup, elements: int, *arguments: object) -> Any:
+        request = self.path, _scratch().name, dict(setup.constants), setup.view, function, arguments
+        return _RUNNER.ask("run", *request, seconds=setup.limit(elements))
+
+    def _compile(self, architecture: str, function: str, *arguments: object) -> list[Compiled]:
+        def make(path: Path) -> None:
+            request = self.path, _scratch().name, architecture, function, arguments
+            try:
+                launches = _COMPILER.ask("compile_for", *request, seconds=COMPILE_SECONDS)
+            except KernelFault as fault:
+                if str(fault).startswith("[crash]") or "CompilerTrouble" in str(fault):
+                    cause = str(fault).rpartition("CompilerTrouble: ")[2]
+                    raise Trouble(f"Triton's compiler failed, which is no fault of the kernel: {cause}") from None
+                raise
+            path.write_text(json.dumps(launches))
+
+        tools = importlib.metadata.version("triton"), Path(__file__).with_name("triton_compile.py").read_text()
+        kept = cache.kept(repr((self.text, tools, architecture, function, arguments)), "launches.json", make)
+        return [Compiled(**launch) for launch in json.loads(kept.read_text())]

@@ -3,11 +3,15 @@
 Triton chooses between interpreting and compiling when it is imported, which is not ours to decide in a user's process.
 """
 
-import importlib.util
+import importlib
+import mmap
 import os
 import sys
 import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -16,59 +20,132 @@ import torch
 
 from codegen.arrays import Array, Arrays, numpy_type
 from codegen.dtypes import DType
+from codegen.execute.triton_views import View
 from codegen.execute.worker import serve
 from codegen.ops.table import Op, Role
 
 TORCH_TYPES = {dtype: getattr(torch, dtype.long_name) for dtype in DType}
 DEVICE = "cuda" if os.environ.get("TRITON_INTERPRET") != "1" and torch.cuda.is_available() else "cpu"
+MOST_FILLED = 2**24  # elements of a view's storage; a larger one is nearly all gaps, which are never touched
+MAP_NORESERVE = 0x4000  # Linux's value, which Python names only from 3.13
+
+
+def load(path: str, name: str | None) -> ModuleType:
+    """Imports a file under a name, or by its path alone. It leaves no bytecode, which could be damaged later."""
+    module = ModuleType(name or "generated_kernels")
+    module.__file__ = path
+    if name:
+        sys.modules[name] = module
+    exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))
+    return module
 
 
 @cache
 def _module(path: str) -> ModuleType:
-    spec = importlib.util.spec_from_file_location("generated_kernels", path)
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    return load(path, f"generated_kernels_{_module.cache_info().currsize}")
 
 
-def _tensor(array: Array) -> torch.Tensor:
+@contextmanager
+def _lowered(module: ModuleType, constants: Mapping[str, int]) -> Iterator[None]:
+    """Small tensors then reach the code that only large ones would."""
+
+    def assign(values: Mapping[str, object]) -> None:
+        vars(module).update(values)
+        for value in list(vars(module).values()) if values else ():
+            getattr(value, "cache_clear", lambda: None)()  # plans that were made with the other values
+
+    # Compiled kernels refuse to run once a constexpr that they use has changed, so a GPU keeps those.
+    kinds = (int,) if DEVICE == "cuda" else (int, importlib.import_module("triton.language").constexpr)
+    usual = {name: value for name, value in vars(module).items() if name in constants and isinstance(value, kinds)}
+    assign({name: type(value)(min(constants[name], getattr(value, "value", value))) for name, value in usual.items()})
+    try:
+        yield
+    finally:
+        assign(usual)
+
+
+def _tensor(array: Array, view: View | None = None) -> torch.Tensor:
     bits = torch.from_numpy(array.view(f"i{array.itemsize}").copy(order="K"))
-    return bits.view(getattr(torch, array.dtype.name)).to(DEVICE)
+    tensor = bits.view(getattr(torch, array.dtype.name)).to(DEVICE)
+    if view is None:
+        return tensor
+    if view.extent <= MOST_FILLED:
+        storage = tensor.new_full((view.extent,), torch.nan)  # a value read from a gap spoils the result
+    elif DEVICE == "cpu":
+        pages = mmap.mmap(-1, view.extent * array.itemsize, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_NORESERVE)
+        storage = torch.frombuffer(pages, dtype=tensor.dtype)
+    else:
+        storage = tensor.new_empty(view.extent)
+    placed = storage.as_strided(view.sizes, view.strides, view.offset)
+    once = tuple(slice(None if stride else 1) for stride in view.strides)  # an expanded dim has one value
+    placed[once] = tensor.reshape(view.sizes)[once]
+    return placed
 
 
 def _array(tensor: torch.Tensor) -> Array:
+    tensor = tensor.detach()
     dtype = next((dtype for dtype, torch_type in TORCH_TYPES.items() if torch_type == tensor.dtype), None)
     if dtype is None:
         return np.asarray(tensor.cpu().numpy())
     return np.asarray(tensor.cpu().view(getattr(torch, f"int{8 * dtype.size}")).numpy().view(numpy_type(dtype)))
 
 
+def _folded(result: torch.Tensor, view: View | None) -> torch.Tensor:
+    """A result in the view's shape, as [A1, R, A0]."""
+    if view is None:
+        return result
+    assert result.shape == view.sizes, f"[wrong-shape] the result is {list(result.shape)}"
+    return result.reshape(view.shape)
+
+
 def where() -> str:
     return torch.cuda.get_device_name() if DEVICE == "cuda" else "Triton's interpreter"
 
 
-def execute(path: str, op: Op, inputs: Arrays, options: list[Any]) -> Arrays:
-    tensors = {operand.name: _tensor(inputs[operand.name]) for operand in op.inputs}
-    returned = getattr(_module(path), op.name)(*tensors.values(), *(TORCH_TYPES.get(o, o) for o in options))
+def _execute(module: ModuleType, view: View | None, op: Op, inputs: Arrays, options: list[Any]) -> Arrays:
+    first = op.inputs[0].name
+    tensors = {o.name: _tensor(inputs[o.name], view if o.name == first else None) for o in op.inputs}
+    returned = getattr(module, op.name)(*tensors.values(), *(TORCH_TYPES.get(o, o) for o in options))
     made = [operand.name for operand in op.outputs if operand.role is Role.OUT]
-    tensors.update(zip(made, returned if len(made) > 1 else [returned], strict=True))
-    return {operand.name: _array(torch.as_tensor(tensors[operand.name])) for operand in op.outputs}
+    for name, result in zip(made, returned if len(made) > 1 else [returned], strict=True):
+        assert result.is_contiguous(), f"[wrong-shape] {name} is not contiguous"
+        tensors[name] = _folded(result, view) if op.reduction else result
+    for operand in op.inputs:
+        kept = (
+            operand.role is Role.IN_PLACE or _array(tensors[operand.name]).tobytes() == inputs[operand.name].tobytes()
+        )
+        assert kept, f"[stray-access] {operand.name} was overwritten"
+    return {operand.name: _array(tensors[operand.name]) for operand in op.outputs}
 
 
-def gradient(path: str, op: Op, x: Array, dtype: DType, dy: Array) -> Array:
-    leaf = _tensor(x).requires_grad_()
-    getattr(_module(path), op.name)(leaf, 1, TORCH_TYPES[dtype]).backward(_tensor(dy))
-    assert leaf.grad is not None
-    return _array(leaf.grad)
+def _gradient(module: ModuleType, view: View | None, op: Op, x: Array, dtype: DType, dy: Array) -> tuple[Array, Array]:
+    leaf = _tensor(x).reshape(view.sizes if view else x.shape).requires_grad_()
+    y = getattr(module, op.name)(leaf, view.dim if view else 1, TORCH_TYPES[dtype])
+    (dx,) = torch.autograd.grad(y, leaf, _tensor(dy, view))
+    return _array(_folded(y, view)), _array(_folded(dx, view))
 
 
-def compile_for(path: str, architecture: str, function: str, arguments: list[Any]) -> list[dict[str, Any]]:
-    """Each argument is a DType, an int, or a tensor as (shape, DType), where None is int8."""
+def _inside(module: ModuleType, view: View | None, name: str, function: str, arguments: list[Any]) -> object:
+    return getattr(importlib.import_module(name), function)(module, DEVICE, *arguments)
+
+
+def run(
+    path: str, scratch: str, constants: Mapping[str, int], view: View | None, function: str, arguments: list[Any]
+) -> object:
+    os.environ["TRITON_CACHE_DIR"] = scratch
+    module = _module(path)
+    with _lowered(module, constants):
+        call: Any = {"execute": _execute, "gradient": _gradient, "inside": _inside}[function]
+        return call(module, view, *arguments)
+
+
+def compile_for(path: str, scratch: str, architecture: str, function: str, arguments: list[Any]) -> list[Any]:
+    """Each argument is a DType, an int, or a tensor as (View, DType), where None is int8."""
     from codegen.execute.triton_compile import compile_launches
 
+    os.environ["TRITON_CACHE_DIR"] = scratch
     values = [
-        torch.empty(a[0], dtype=TORCH_TYPES.get(a[1], torch.int8), device="meta")
+        torch.empty_strided(a[0].sizes, a[0].strides, dtype=TORCH_TYPES.get(a[1], torch.int8), device="meta")
         if isinstance(a, tuple)
         else TORCH_TYPES.get(a, a)
         for a in arguments
@@ -77,9 +154,14 @@ def compile_for(path: str, architecture: str, function: str, arguments: list[Any
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "run" and DEVICE == "cpu":
-        os.environ["TRITON_INTERPRET"] = "1"
-    elif sys.argv[1] == "compile":
-        os.environ.pop("TRITON_INTERPRET", None)
     warnings.simplefilter("ignore")  # NumPy's when the interpreter meets inf or NaN, and Triton's to its own users
-    serve(where, execute, gradient, compile_for)
+    torch.set_num_threads(1)
+    os.environ["PYTORCH_JIT"] = "0"  # or the first forward-mode call spends seconds on scripting what we never use
+    if sys.argv[1] == "compile":
+        os.environ.pop("TRITON_INTERPRET", None)
+    elif DEVICE == "cpu":
+        os.environ["TRITON_INTERPRET"] = "1"
+        from codegen.execute.triton_strict import make_strict
+
+        make_strict()
+    serve(where, run, compile_for)

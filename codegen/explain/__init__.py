@@ -64,9 +64,7 @@ def explain(spec: Spec, options: Options) -> None:
         _check_trace(options.trace, target, shapes)
     files = read_sources(spec, target, options.sources) if options.sources else None
     if target == "triton":
-        if files or options.backward:
-            raise InputError("--sources and --backward do not work for triton")
-        report_of, show = partial(triton.explain, spec, pair), triton.show
+        report_of, show = partial(triton.explain, spec, pair, files=files, backward=options.backward), triton.show
     elif options.backward:
         raise InputError(f"{target} has no backward kernels; --backward needs --target triton")
     else:

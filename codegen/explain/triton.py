@@ -1,5 +1,6 @@
 """What a Triton module launches for a shape, from compiling those launches for sm_90."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -8,31 +9,58 @@ from rich.console import Console
 from rich.table import Table
 
 from codegen.arrays import Shape
-from codegen.execute.triton import TritonProgram
+from codegen.errors import InputError
+from codegen.execute.triton import Compiled, TritonProgram
 from codegen.generation import generate_target
 from codegen.spec import Pair, SoftmaxSpec
 
-BUSY_PROGRAMS = 128  # about one for each multiprocessor of an H100
+# An H100 SXM, and what one of its multiprocessors holds at once.
+MULTIPROCESSORS = 132
+MOST_PROGRAMS, MOST_WARPS, REGISTERS, SHARED_BYTES = 32, 64, 65536, 228 * 1024
+WARP_THREADS = 32
+
+BUSY_PROGRAMS = 128  # about one for each multiprocessor
 LARGE_BYTES = 2**20
 
-# By the first kernel launched: the schedule, its passes over x, and why auto takes it.
+# By the first kernel launched: the schedule, its passes over the input, and why auto takes it.
 _SCHEDULES = {
     "_resident_kernel": ("resident", 1, "whole slices fit a program's registers"),
+    "_online_kernel": ("online", 2, "the slices are long, and there are enough for each program to have its own"),
     "_partial_kernel": ("split_online", 2, "the slices are too long for registers, so programs share each of them"),
-    "_online_kernel": ("online", 2, ""),
     "_recompute_kernel": ("recompute", 3, ""),
 }
 
 
-def explain(spec: SoftmaxSpec, pair: Pair, shape: Shape) -> dict[str, Any]:
-    launches = TritonProgram(spec, generate_target(spec, "triton")).compile(pair, shape)
-    kernel, reads, why = _SCHEDULES[launches[0].name]
+def instructions_per_element(launches: Sequence[Compiled], elements: int) -> float:
+    """What all threads issue, those that hold only padding included, over the tensor's elements."""
+    return sum(launch.instructions * WARP_THREADS * launch.warps * launch.programs for launch in launches) / elements
+
+
+def _programs_at_once(launch: Compiled) -> int:
+    """A thread's registers are given in groups of 8, and the driver keeps 1 KB of shared memory for each program."""
+    registers = -(-launch.registers // 8) * 8 * WARP_THREADS * launch.warps
+    shared = launch.shared_bytes + 1024
+    return min(MOST_PROGRAMS, MOST_WARPS // launch.warps, REGISTERS // registers, SHARED_BYTES // shared)
+
+
+def explain(
+    spec: SoftmaxSpec, pair: Pair, shape: Shape, files: Mapping[str, str] | None = None, backward: bool = False
+) -> dict[str, Any]:
+    """`files` takes the place of the generated module, such as an edited copy."""
+    if backward and not spec.autograd:
+        raise InputError("this spec has no backward kernels; add `autograd: true`")
+    program = TritonProgram(spec, generate_target(spec, "triton") if files is None else files)
+    launches = program.compile_backward(pair, shape) if backward else program.compile(pair, shape)
+    if not launches:
+        raise InputError(f"the module launches no kernel for {shape}")
+    first = launches[0]
+    unknown = first.name, None, "the module has a kernel that we did not generate"
+    kernel, reads, why = _SCHEDULES.get(first.name.replace("_backward", ""), unknown)
     advice = None
-    if spec.algorithm != "auto":
+    if spec.algorithm != "auto" and not backward and reads:
         why = f"the spec asks for `algorithm: {spec.algorithm}`"
         auto = explain(spec.as_auto(pair), pair, shape)
-        programs = launches[0].programs
-        idle = shape.size * pair.input.size >= LARGE_BYTES and programs < min(BUSY_PROGRAMS, auto["programs"])
+        idle = shape.size * pair.input.size >= LARGE_BYTES and first.programs < min(BUSY_PROGRAMS, auto["programs"])
         if idle or auto["reads"] < reads:
             advice = (
                 f"use `algorithm: auto` for this shape: its {auto['kernel']} kernel makes {auto['reads']} of these "
@@ -42,14 +70,23 @@ def explain(spec: SoftmaxSpec, pair: Pair, shape: Shape) -> dict[str, Any]:
         "kernel": kernel,
         "why": why,
         "reads": reads,
-        "programs": launches[0].programs,
-        "launches": [asdict(launch) for launch in launches],
+        "programs": first.programs,
+        "instructions_per_element": round(instructions_per_element(launches, shape.size), 1),
+        "programs_per_multiprocessor": round(first.programs / MULTIPROCESSORS, 2),
+        "backward": backward,
+        "launches": [asdict(launch) | {"programs_at_once": _programs_at_once(launch)} for launch in launches],
         "advice": advice,
     }
 
 
 def show(console: Console, report: dict[str, Any]) -> None:
-    console.print(f"kernel: {report['kernel']}\nwhy: {report['why']}\nreads of x: {report['reads']}")
+    console.print(f"kernel: {report['kernel']}\nwhy: {report['why']}")
+    console.print(f"reads of {'dy' if report['backward'] else 'x'}: {report['reads'] or 'not known'}")
+    console.print(f"instructions for each element: {report['instructions_per_element']}")
+    at_once = report["launches"][0]["programs_at_once"]
+    console.print(
+        f"programs for each multiprocessor: {report['programs_per_multiprocessor']}, and {at_once} fit at once"
+    )
     table = Table("launch", "programs", "tile", "warps", "registers", "spills", "access", box=box.SIMPLE_HEAD)
     for launch in report["launches"]:
         table.add_row(
@@ -64,4 +101,4 @@ def show(console: Console, report: dict[str, Any]) -> None:
     console.print(table)
     if report["advice"]:
         console.print(f"advice: {report['advice']}")
-    console.print("Compiled for sm_90, not run.")
+    console.print(f"Compiled for sm_90, not run. An H100 has {MULTIPROCESSORS} multiprocessors.")

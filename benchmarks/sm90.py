@@ -1,0 +1,61 @@
+"""Compiles the `auto` Triton module for sm_90 and prints what the compiler made of it. It needs no GPU."""
+
+from argparse import ArgumentParser
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from benchmarks.gpu_cases import GpuCase, gpu_cases
+from benchmarks.shapes import ROOT
+from codegen import load_spec
+from codegen.execute.choose import named_pair
+from codegen.execute.triton import Compiled, TritonProgram
+from codegen.execute.triton_views import View
+from codegen.explain.triton import instructions_per_element
+from codegen.generation import generate_target
+from codegen.spec import SoftmaxSpec
+
+HEADERS = ["tensor", "kernels", "tile", "programs", "instructions", "registers", "spills", "load / store bits"]
+
+
+def compile_case(case: GpuCase, backward: bool = False, module: Path | None = None) -> list[Compiled]:
+    """For a backward, it is dy that has the case's strides."""
+    spec = load_spec(ROOT / "specs" / "auto.yaml")
+    assert isinstance(spec, SoftmaxSpec)
+    program = TritonProgram(
+        spec, {f"{spec.name}.py": module.read_text()} if module else generate_target(spec, "triton")
+    )
+    pair, view = named_pair(spec.dtypes, case.dtype), View(case.sizes, case.strides, case.dim)
+    return program.compile_backward(pair, view) if backward else program.compile(pair, view)
+
+
+def table(backward: bool = False, module: Path | None = None, only: Sequence[str] = ()) -> Iterator[str]:
+    """The lines of a Markdown table."""
+    yield from (f"| {' | '.join(row)} |" for row in (HEADERS, ["---"] * len(HEADERS)))
+    for case in gpu_cases():
+        if not only or any(text in case.label for text in only):
+            launches = compile_case(case, backward, module)
+            row = [
+                case.label,
+                " + ".join(launch.name.split("_")[1] for launch in launches),
+                " x ".join(map(str, launches[0].tile)),
+                launches[0].programs,
+                f"{instructions_per_element(launches, case.elements):.1f}",
+                max(launch.registers for launch in launches),
+                sum(launch.spilled_bytes for launch in launches),
+                f"{launches[0].load_bits} / {launches[-1].store_bits}",
+            ]
+            yield f"| {' | '.join(map(str, row))} |"
+
+
+def main() -> None:
+    parser = ArgumentParser("python -m benchmarks.sm90", description=__doc__)
+    parser.add_argument("--backward", action="store_true", help="the backward kernels instead")
+    parser.add_argument("--module", type=Path, metavar="FILE", help="another softmax_auto.py, such as an older one")
+    parser.add_argument("--only", nargs="+", default=(), metavar="TEXT", help="only labels with such a text")
+    arguments = parser.parse_args()
+    for line in table(arguments.backward, arguments.module, arguments.only):
+        print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,163 @@
+"""How a softmax module behaves in PyTorch, beyond its values. These run in the process that has torch.
+
+Each takes the module, the device, the spec and a pair, and raises if the module does not keep a promise.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any
+from unittest import mock
+
+import torch
+import triton
+from torch.autograd import forward_ad
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from codegen.execute.triton_worker import TORCH_TYPES, load
+from codegen.spec import Pair, SoftmaxSpec
+
+
+def _sample(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> tuple[Callable[..., Any], torch.Tensor]:
+    """The module's function, along the last dim unless told otherwise, and an input for it."""
+    x = torch.randn(2, 3, 5, generator=torch.Generator().manual_seed(0)).to(device, TORCH_TYPES[pair.input])
+    return lambda t, dim=-1: getattr(module, spec.op)(t, dim, TORCH_TYPES[pair.output]), x
+
+
+def _same(what: str, got: torch.Tensor, want: torch.Tensor) -> None:
+    close = got.shape == want.shape and torch.allclose(got.float(), want.float(), rtol=0.02, atol=0.02)
+    assert close and got.dtype == want.dtype, f"[wrong-value] {what} gives another result"
+
+
+def _raises(kind: type[Exception], words: str, call: Callable[[], object]) -> str:
+    try:
+        call()
+    except kind as error:
+        assert words in str(error), f"[wrong-error] wanted one that says {words!r}, but got: {error}"
+        return str(error)
+    raise AssertionError(f"[wrong-error] wanted a {kind.__name__} that says {words!r}, but got none")
+
+
+@contextmanager
+def _launches() -> Iterator[mock.Mock]:
+    interface = triton.runtime.KernelInterface
+    with mock.patch.object(interface, "__getitem__", autospec=True, side_effect=interface.__getitem__) as launch:
+        yield launch
+
+
+def errors(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    function, x = _sample(module, device, spec, pair)
+    for dim in (3, -4):
+        _raises(IndexError, "out of range", lambda: function(x, dim))  # noqa: B023
+    types = list(TORCH_TYPES.values())
+    offered = [(TORCH_TYPES[p.input], TORCH_TYPES[p.output]) for p in spec.dtypes]
+    for source, result in [(a, b) for a in [*types, torch.float64] for b in (*types, a) if (a, b) not in offered]:
+        message = _raises(TypeError, "no kernel", lambda: getattr(module, spec.op)(x.to(source), 1, result))  # noqa: B023
+        possible = source in types and result in (source, torch.float32)
+        assert ("add the pair" in message) == possible, f"[wrong-error] {message}"
+    with forward_ad.dual_level():
+        _raises(RuntimeError, "forward-mode", lambda: function(forward_ad.make_dual(x, x)))
+    leaf = x.clone().requires_grad_()
+    if spec.autograd:
+        (gradient,) = torch.autograd.grad(function(leaf).square().sum(), leaf, create_graph=True)
+        _raises(RuntimeError, "second derivative", gradient.sum().backward)
+    else:
+        _raises(RuntimeError, "autograd: true", lambda: function(leaf))
+    with mock.patch.object(module, "_INTERPRETED", False):
+        _raises(RuntimeError, "on the CPU", lambda: function(x.cpu()))
+        if spec.autograd and device == "cpu":
+            with mock.patch.object(module, "_INTERPRETED", True):
+                y = function(leaf)
+            _raises(RuntimeError, "on the CPU", y.sum().backward)
+
+
+def transforms(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    function, x = _sample(module, device, spec, pair)
+    y = function(x)
+    _same("vmap", torch.vmap(function, 1, 1)(x), y)
+    _same("a negated view", function(torch._neg_view(-x)), y)
+    _same("a meta tensor", torch.zeros_like(function(x.to("meta")), device=device), torch.zeros_like(y))
+    seen = []
+
+    class Mode(TorchDispatchMode):  # type: ignore[misc]
+        def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            seen.append(op.namespace)
+            return op(*args, **(kwargs or {}))
+
+    with Mode():
+        function(x)
+    assert "softmax_codegen" in seen, "[hidden-op] a dispatch mode does not see the op"
+    if spec.autograd:
+        theirs = torch.func.jacrev(lambda t: getattr(torch, spec.op)(t.float(), -1).to(y.dtype))(x[0, :2])
+        _same("jacrev", torch.func.jacrev(function)(x[0, :2]), theirs)
+        _, pull_back = torch.func.vjp(function, x[:0])
+        _same("the gradient of an empty tensor", pull_back(y[:0])[0], x[:0])
+
+
+def autocast(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    """On a tensor that only claims to be on a GPU."""
+    offered = [(TORCH_TYPES[p.input], TORCH_TYPES[p.output]) for p in spec.dtypes]
+    source = TORCH_TYPES[pair.input]
+    for enabled in (True, False):
+        wanted = torch.float32 if enabled and (source, torch.float32) in offered else source
+        torch.set_autocast_enabled("cuda", enabled)
+        try:
+            with torch._subclasses.FakeTensorMode():
+                x = torch.empty(2, 3, dtype=source, device="cuda")
+                for dtype, result in ((None, wanted), (source, source)):
+                    got = getattr(module, spec.op)(x, 1, dtype).dtype if (source, result) in offered else result
+                    assert got == result, f"[wrong-shape] the result is {got} with autocast {'on' * enabled or 'off'}"
+        finally:
+            torch.set_autocast_enabled("cuda", False)
+
+
+def enabling(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    if spec.adjust and (spec.op, spec.adjust.to) != ("softmax", 0):
+        _raises(RuntimeError, "adjust", module.enable)
+        module.disable()
+        return
+    _, x = _sample(module, device, spec, pair)
+    forward, backward = (getattr(torch.ops.aten, f"_{spec.op}{suffix}") for suffix in ("", "_backward_data"))
+    y = forward(x.float(), -1, False).to(TORCH_TYPES[pair.output])
+    dy = x.flip(0).to(y.dtype)
+    dx = backward(dy.float(), y.float(), -1, torch.float32).to(x.dtype)
+    module.enable()
+    try:
+        with _launches() as launch:
+            _same("fp64 after enable()", forward(x.double(), -1, False).to(y.dtype), y)
+            _same("fp64 after enable()", backward(dy.double(), y.double(), -1, torch.float64).to(x.dtype), dx)
+            _raises(IndexError, "", lambda: forward(x, 3, x.dtype != y.dtype))
+            _same("enable()", forward(x, -1, x.dtype != y.dtype), y)
+            assert launch.call_count == 1, "[hidden-op] enable() does not send PyTorch's op to the module"
+            if spec.autograd and not spec.adjust:
+                _same("the backward after enable()", backward(dy, y, -1, x.dtype), dx)
+                assert launch.call_count == 2, "[hidden-op] enable() does not send PyTorch's backward to the module"
+    finally:
+        module.disable()
+    with _launches() as launch:
+        forward(x, -1, False)
+    assert not launch.called, "[hidden-op] PyTorch's op still comes to the module after disable()"
+
+
+def importing(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
+    """The same text again, by its path alone and twice, must share the op."""
+    assert module.__file__ and sys.modules[module.__name__] is module
+    for _ in range(2):
+        assert load(module.__file__, None)._op is module._op, "[hidden-op] the same source gives another op"
+
+
+def adjust_errors(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
+    res = torch.zeros((2, 3, 16) if spec.res_layout == "NZ" else (3, 5), dtype=TORCH_TYPES[pair.res], device=device)
+    block = [32 // pair.max.size] if spec.max_layout == "block" else []
+    maxima, function = res.new_zeros((3, *block), dtype=TORCH_TYPES[pair.max]), module.adjust_softmax_res
+    _raises(TypeError, "no kernel", lambda: function(res.double(), maxima))
+    _raises(ValueError, "res must be", lambda: function(res[0], maxima))
+    _raises(ValueError, "max must be", lambda: function(res, maxima[:2]))
+    _raises(RuntimeError, "needs a gradient", lambda: function(res.clone().requires_grad_(), maxima))
+    with forward_ad.dual_level():
+        _raises(RuntimeError, "forward-mode", lambda: function(forward_ad.make_dual(res, res), maxima))
+    with mock.patch.object(module, "_INTERPRETED", False):
+        _raises(RuntimeError, "on the CPU", lambda: function(res.cpu(), maxima.cpu()))
+    assert not function(res[..., :0, :], maxima[:0]), "[wrong-value] an empty res has a match"
+    assert function(res.to("meta"), maxima.to("meta")).dtype == torch.bool, "[wrong-shape] the result is no bool"
