@@ -42,6 +42,7 @@ class Reduction:
 
 
 MAX_SUM = Reduction("max_sum", ("max", "sum"))
+SUM = Reduction("sum", ("sum",))
 
 
 @dataclass(frozen=True)

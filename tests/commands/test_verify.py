@@ -45,7 +45,7 @@ EDITS = {
     "the launcher's key is too short": (ONLINE, r"(key\{.*)platform.ubSize", r"\g<1>1", "of the launcher"),
     "the launcher is not C++": (ONLINE, "namespace {", "namespace of nonsense {", r"compile\] host/launch.asc:\d+"),
     "a loop never ends": (ONLINE, r"done \+= fields.mostRuns\) \{", 'done += 0) { asm(""); continue;', "had not ended"),
-    "Triton's syntax": (TRITON, r"def _fold\(", "def _fold((", "SyntaxError"),
+    "Triton's syntax": (TRITON, r"def _layout\(", "def _layout((", "SyntaxError"),
 }
 MORE_EDITS = {
     "the launcher swaps x and y": (ONLINE, r"Bytes\(x\), Bytes\(y\)", "Bytes(y), Bytes(x)", "of the launcher"),
@@ -62,7 +62,7 @@ MORE_EDITS = {
     "max starts at -inf": (ONLINE, r"-3.4028235e\+38f", "-__builtin_inff()", "got nan"),
     "saturating mode": (ONLINE, r"SetCtrlSpr<48, 48>\(1\);", "", "other reading"),
     "32-bit offsets": (ONLINE, "int64_t offset; ", "uint32_t offset; ", r"past 2\^32"),
-    "Triton's rescale": (TRITON, r"total \* _exp\(top - new_top\)", "total", r"\[wrong-value\]"),
+    "Triton's rescale": (TRITON, r"old_sum \* _exp\(old_max - new_max\)", "old_sum", r"\[wrong-value\]"),
 }
 
 

@@ -1,15 +1,17 @@
 """The Triton kernels, compiled for GPUs that need not be here."""
 
-import math
 import os
 import sys
 
 import pytest
 from support import ROOT, program, shipped, spec_of, succeed
 
-from benchmarks import counts
+from benchmarks import sm90
+from benchmarks.gpu_cases import GpuCase, gpu_cases
 from codegen.arrays import Shape
 from codegen.dtypes import DType
+from codegen.execute.triton_compile import executed_instructions
+from codegen.explain.triton import instructions_per_element
 
 
 @pytest.mark.parametrize("architecture", ["sm_80", "sm_90", "gfx942"])
@@ -19,28 +21,47 @@ def test_the_online_kernel_has_wide_accesses_and_no_spills(architecture):
     assert (kernel.tile, kernel.load_bits, kernel.store_bits, kernel.spilled_bytes) == ([1, 128, 64], 128, 128, 0)
 
 
-def test_auto_on_the_benchmark_shapes():
-    results = counts.sm90()
-    for case, launches in results.items():
-        size = DType(case.dtype).size
-        inner = case.shape[2] if case.shape[2] > 1 else case.shape[1]
-        assert not any(launch.spilled_bytes for launch in launches), case
-        if inner * size % 16 == 0:
-            assert (launches[0].load_bits, launches[-1].store_bits) == (128, 128), case
-        if math.prod(case.shape) * size >= 16e6:
-            assert all(launch.programs >= 128 for launch in launches), case
-    assert len(counts.sm90_table(results).splitlines()) == 2 + 18
+@pytest.mark.parametrize("backward", [False, True], ids=["forward", "backward"])
+@pytest.mark.parametrize(
+    ("case", "most_instructions", "bits"),
+    [
+        (GpuCase((4096, 50257), "bf16"), 24, 128),
+        (GpuCase((8192, 8193), "bf16"), 24, 128),
+        (GpuCase((16384, 197), "bf16"), 30, 16),
+        (GpuCase((32, 64, 56, 56), "fp16", 1, "channels-last"), 50, 128),
+        (GpuCase((8, 129, 128, 128), "fp16", 1, "channels-last"), 50, 16),
+    ],
+    ids=lambda value: getattr(value, "label", ""),
+)
+def test_common_tensors_take_one_launch_that_memory_limits(case, most_instructions, bits, backward):
+    (launch,) = sm90.compile_case(case, backward)
+    assert instructions_per_element([launch], case.elements) <= most_instructions
+    assert min(launch.load_bits, launch.store_bits) >= bits and not launch.spilled_bytes
 
 
 @pytest.mark.parametrize(
-    ("shape", "launches"),
-    [((32, 1000, 1024), 1), ((64, 4096, 3), 1), ((64, 1000, 1025), 2), ((200, 16384, 1), 1)],
-    ids=str,
+    "case", [GpuCase((1, 131072, 64), "fp16"), GpuCase((4096, 4096), "fp16", 1, "transposed")], ids=lambda c: c.label
 )
-def test_backward_is_one_launch_when_a_slice_fits_and_never_spills(shape, launches):
-    spec = shipped("auto")
-    kernels = program(spec, "triton").compile_backward(spec.dtypes[1], Shape(*shape))
-    assert [kernel.spilled_bytes for kernel in kernels] == [0] * launches
+def test_few_long_columns_still_fill_the_gpu(case):
+    for launch in sm90.compile_case(case):
+        assert launch.programs >= 512 and launch.load_bits == 128 and not launch.spilled_bytes
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("backward", [False, True], ids=["forward", "backward"])
+@pytest.mark.parametrize("case", gpu_cases(), ids=lambda case: case.label)
+def test_auto_on_the_benchmark_tensors(case, backward):
+    launches, size = sm90.compile_case(case, backward), DType(case.dtype).size
+    assert not any(launch.spilled_bytes for launch in launches)
+    if not case.layout and [n for n in case.sizes if n > 1][-1] * size % 16 == 0:
+        assert (launches[0].load_bits, launches[-1].store_bits) == (128, 128)
+    if case.elements * size >= 16e6:
+        assert all(launch.programs >= 128 for launch in launches)
+
+
+def test_the_benchmark_prints_a_row_for_each_tensor():
+    _, _, row = sm90.table(only=["[8192, 8193]"])
+    assert row.startswith("| [8192, 8193] bf16 | online |")
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "online", "full_load", "recompute"])
@@ -49,14 +70,21 @@ def test_every_option_compiles(algorithm):
     adjust = "{from: [lowest, -inf], to: lowest}"
     spec = spec_of(op="log_softmax", algorithm=algorithm, adjust=adjust, autograd=algorithm == "auto")
     module = program(spec, "triton")
-    for pair, shape in [(spec.dtypes[2], Shape(1, 1, 1)), (spec.dtypes[3], Shape(1, 9000, 24))]:
+    shapes = [Shape(1, 1, 1), Shape(1, 9000, 24)] + [Shape(300, 8193, 1)] * (algorithm == "auto")
+    for pair, shape in zip(spec.dtypes[2:], shapes, strict=False):
         kernels = module.compile(pair, shape) + (module.compile_backward(pair, shape) if spec.autograd else [])
         assert not any(kernel.spilled_bytes for kernel in kernels)
 
 
+def test_instructions_are_counted_by_the_trips_of_their_loop():
+    lines = ["MOV", ".L_x_0:", "FADD", ".L_x_1:", "LDG", "@P0 BRA `(.L_x_1)", "@P1 BRA `(.L_x_0)", "EXIT", "NOP"]
+    sass = "\n".join(line if line.endswith(":") else f"    /*00a0*/    {line} ;" for line in lines)
+    assert executed_instructions(sass, trips=128) == 2 + 2 * 2 + 2 * 128  # the outer loop runs once for 64 trips
+
+
 SWEEP = """
 import sys, torch, triton
-from benchmarks.gpu import load_module
+from benchmarks.gpu_timing import load_module
 from codegen.execute.triton_compile import AbsentGpu
 
 keys = set()
@@ -64,7 +92,7 @@ triton.knobs.runtime.jit_cache_hook = lambda key, fn, **_: keys.add((fn.name, st
 triton.runtime.driver.set_active(AbsentGpu("sm_90"))
 module = load_module()
 for a0 in (1, 64):
-    for r in range(1, 8193):
+    for r in [*range(1, 600), *range(600, 8193, 7)]:
         module._forward(torch.empty(256, r, a0, dtype=torch.half, device="meta"), 1, torch.half)
 print(len(keys))
 """

@@ -1,5 +1,6 @@
 import ast
 import math
+import sys
 
 import ml_dtypes
 import numpy as np
@@ -14,11 +15,11 @@ def test_imports_go_one_way():
     succeed("lint-imports", "--no-cache", cwd=ROOT)
 
 
-def test_generated_modules_import_only_torch_triton_and_math():
+def test_generated_modules_import_only_torch_triton_and_the_standard_library():
     nodes = [node for path in (ROOT / "generated").rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
     modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    assert {module.split(".")[0] for module in modules} == {"torch", "triton", "math"}
+    assert {module.split(".")[0] for module in modules} - sys.stdlib_module_names == {"torch", "triton"}
 
 
 @pytest.mark.parametrize("dtype", DType)

@@ -2,8 +2,10 @@
 
 import importlib.util
 import os
+import sys
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -26,15 +28,39 @@ def device(request):
 
 
 @cache
-def _load(folder):
+def _load(folder, name=None):
     path = next((GENERATED / folder / "triton").glob("*.py"))
-    spec = importlib.util.spec_from_file_location(path.stem, path)
+    spec = importlib.util.spec_from_file_location(name or path.stem, path)
     module = importlib.util.module_from_spec(spec)
+    if name:
+        sys.modules[name] = module
     spec.loader.exec_module(module)
     return module
 
 
 @pytest.fixture
 def load():
-    """Imports the module of a shipped spec, or of any output folder."""
+    """Imports the module of a shipped spec, or of any output folder: by its path alone, or under a name."""
     return _load
+
+
+class Launches(list):
+    stubbed = False  # set it for a tensor that is too large to interpret
+
+
+@pytest.fixture
+def launches(monkeypatch):
+    """Each launch of a Triton kernel, with its `name`, `grid`, `tensors` and `options`."""
+    from triton.runtime import KernelInterface  # only now, since the import reads TRITON_INTERPRET
+
+    seen, prepare = Launches(), KernelInterface.__getitem__
+
+    def noted(kernel, grid):
+        def launch(*tensors, **options):
+            seen.append(SimpleNamespace(name=kernel.__name__, grid=grid, tensors=tensors, options=options))
+            return None if seen.stubbed else prepare(kernel, grid)(*tensors, **options)
+
+        return launch
+
+    monkeypatch.setattr(KernelInterface, "__getitem__", noted)
+    return seen

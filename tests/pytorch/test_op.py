@@ -1,7 +1,8 @@
+import gc
 import os
 import subprocess
 import sys
-from unittest import mock
+from random import Random
 
 import pytest
 import torch
@@ -43,13 +44,32 @@ VIEWS = {
 
 @pytest.mark.parametrize("folder", FP32)
 @pytest.mark.parametrize("view", VIEWS)
-def test_views_are_right_and_not_copied(load, device, folder, view):
+def test_views_are_right_and_not_copied(load, device, folder, view, launches):
     module, x = load(folder), VIEWS[view](torch.randn(6, 7, 16, device=device))
     for dim in range(-x.dim(), 0):
         assert_softmax(module.softmax(x, dim), x, dim)
-    with mock.patch.object(module, "_tiling", wraps=module._tiling) as tiling:
-        module.softmax(x, 1)
-    assert tiling.call_args.args[0].data_ptr() == x.data_ptr()
+    module.softmax(x, 1)
+    assert launches[-1].tensors[0].data_ptr() == x.data_ptr()
+
+
+@pytest.mark.parametrize("folder", FP32)
+@pytest.mark.parametrize("cut", [slice(None, -1), slice(1, None)], ids=str)
+def test_shifted_logits_are_not_copied(load, device, folder, cut, launches):
+    x = torch.randn(3, 5, 37, device=device)[:, cut]
+    y = load(folder).softmax(x, -1)
+    assert_softmax(y, x, -1)
+    assert y.is_contiguous()
+    assert [launch.tensors[0].data_ptr() for launch in launches] == [x.data_ptr()]
+
+
+def test_any_strides_give_the_right_result(load, device):
+    random = Random(0)
+    for _ in range(60):
+        sizes = [random.choice([1, 2, 3, 4, 8]) for _ in range(random.randint(1, 4))]
+        order = random.sample(range(len(sizes)), len(sizes))
+        x = torch.randn([size + random.choice([0, 0, 1, 4]) for size in sizes], device=device)
+        x, dim = x[tuple(map(slice, sizes))].permute(order), random.randrange(len(sizes))
+        assert_softmax(load("auto").softmax(x, dim), x, dim)
 
 
 @pytest.mark.parametrize("folder", FP32)
@@ -69,43 +89,58 @@ def test_offsets_past_2_31(load, device, folder):
             assert_softmax(load(folder).softmax(view, dim), x.clone() if view is x else x.T.clone(), dim)
 
 
-# Neighbouring rows lie on the two sides of one threshold.
 @pytest.mark.parametrize(
-    ("shape", "split"),
+    ("shape", "kernels"),
     [
-        *[((2, 8192, 1), False), ((2, 8196, 1), True)],
-        *[((2, 4095, 1), False), ((2, 4097, 1), True)],
-        *[((128, 8196, 1), False), ((127, 8196, 1), True)],
-        *[((128, 32768, 1), False), ((128, 32772, 1), True)],
-        *[((1, 4096, 8), False), ((1, 4097, 8), True)],
-        *[((1, 4096, 576), False), ((1, 4096, 580), True)],
-        *[((1, 2048, 1200), False), ((1, 2049, 1200), True)],
+        ((2, 8192, 1), ["resident"]),
+        ((2, 20000, 1), ["partial", "merge"]),
+        ((1024, 32768, 1), ["resident"]),
+        ((1024, 8193, 1), ["online"]),
+        ((1024, 50257, 1), ["online"]),
+        ((1, 1000, 1024), ["resident"]),
+        ((1, 131072, 64), ["partial", "merge"]),
     ],
     ids=str,
 )
-def test_auto_takes_each_branch(load, device, shape, split, monkeypatch):
-    module, x = load("auto"), torch.randn(shape, device=device)
-    launches = device == "cuda" or x.numel() < 10**6  # for more, the interpreter is slow, and the choice is the point
-    for kernel in [] if launches else ["_resident_kernel", "_partial_kernel", "_merge_kernel"]:
-        monkeypatch.setattr(module, kernel, mock.MagicMock())
-    with mock.patch.object(module, "_split_tiling", wraps=module._split_tiling) as splitting:
-        y = module.softmax(x, 1)
-    if launches:
-        assert_softmax(y, x, 1)
-    assert splitting.called == split
+def test_auto_launches_once_unless_too_few_programs_would_work(load, device, shape, kernels, launches):
+    launches.stubbed = True
+    load("auto").softmax(torch.empty(shape, dtype=torch.float16, device=device), 1)
+    assert [launch.name for launch in launches] == [f"_{name}_kernel" for name in kernels]
 
 
-def test_dtype_float32_uses_the_fused_pair(load, device):
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("shape", [(300, 8193, 1), (300, 50257, 1), (1, 131072, 64), (8, 150, 1024)], ids=str)
+def test_large_tensors(load, shape, dtype):
+    x = torch.randn(shape, device="cuda").to(dtype)
+    for view in (x, x.mT.contiguous().mT):
+        assert_softmax(load("auto").softmax(view, 1), x, 1)
+
+
+def test_ever_new_shapes_do_not_grow_the_memory(load, device, launches):
+    softmax, x, launches.stubbed = load("auto").softmax, torch.empty(6000, device=device), True
+    objects = []
+    for lengths in (range(1, 3000), range(3000, 6000)):
+        for length in lengths:
+            softmax(x[:length], 0)
+        launches.clear()
+        gc.collect()
+        objects.append(sys.getallocatedblocks())
+    assert objects[1] - objects[0] < 3000
+
+
+def test_dtype_float32_uses_the_fused_pair(load, device, launches):
     module, x = load("auto"), torch.randn(3, 50, device=device).bfloat16()
-    with mock.patch.object(module, "_tiling", wraps=module._tiling) as tiling:
-        assert_softmax(module.softmax(x, 1, dtype=torch.float32), x, 1)
-    assert tiling.call_args.args[0].dtype == torch.bfloat16
+    assert_softmax(module.softmax(x, 1, dtype=torch.float32), x, 1)
+    assert launches[0].tensors[0].dtype == torch.bfloat16
 
 
 def test_errors_say_what_to_change(load, device):
     softmax, x = load("ara_online_fp32").softmax, torch.zeros(2, 3, device=device)
     with pytest.raises(TypeError, match="add the pair to the spec's `dtypes`"):
         softmax(x.half(), 1)
+    with pytest.raises(TypeError, match=r"Convert x or pass `dtype`$"):  # no spec may have this pair
+        softmax(x, 1, torch.float16)
     with pytest.raises(IndexError, match="dim 2 is out of range"):
         softmax(x, 2)
     with pytest.raises(RuntimeError, match="autograd: true"):

@@ -1,6 +1,6 @@
 """softmax: y = exp(x - max) / sum."""
 
-from codegen.ops.table import MAX_SUM, Op, Operand, Per, Role
+from codegen.ops.table import MAX_SUM, SUM, Op, Operand, Per, Role
 
 BACKWARD = Op(
     "softmax_backward",
@@ -9,6 +9,7 @@ BACKWARD = Op(
         Operand("y", Per.ELEMENT, Role.IN, "output"),
         Operand("dx", Per.ELEMENT, Role.OUT, "input"),
     ),
+    SUM,
 )
 OP = Op(
     "softmax",
