@@ -51,6 +51,10 @@ def geometry_checks(program: AscendProgram, pair: AnyPair, budget: int = GEOMETR
         inputs = partial(cases_of(program.spec).varied, program.spec, pair, trial.shape)
         run = partial(_run, program, pair, [trial], inputs)
         yield Check("each kind of tiling, UB full", trial.shape, pair.suffix, run, trial.work)
+    roomy = [trial for trial in asked if trial.platform.ub_size == program.chip.ub_size][: len(asked) // 8]
+    yield Check(
+        "more UB than may be used", roomy[0].shape, pair.suffix, partial(_spare_ub, program, pair, roomy), 10**6
+    )
     yield from huge.checks(program, pair)
     yield Check("unusable and extreme sizes", EMPTY_SHAPES[0], pair.suffix, partial(_extremes, program, pair), 0)
     yield from launcher.checks(program, pair)
@@ -85,6 +89,18 @@ def _check_answers(program: AscendProgram, asked: Iterable[Trial]) -> None:
             raise KernelFault(f"[tiling] the tiling refuses {trial.shape} on {trial.platform}")
         if cores and not 0 < cores == trial.launch.tiling.get("usedCoreNums", cores) <= trial.platform.cores:
             raise KernelFault(f"[tiling] the tiling returns {cores} cores for {trial.shape} on {trial.platform}")
+
+
+def _spare_ub(program: AscendProgram, pair: AnyPair, asked: Sequence[Trial]) -> float:
+    """A device reports more UB than a kernel may take, since the vendor's own calls use the rest."""
+    most = program.chip.ub_size
+    given_more = trials(program, pair, [(trial.shape, replace(trial.platform, ub_size=2 * most)) for trial in asked])
+    changed = [new for new, old in zip(given_more, asked, strict=True) if new.launch != old.launch]
+    for trial in sorted(changed, key=lambda trial: trial.work)[:3]:
+        counts = program.launch(pair, trial.shape, trial.platform).counts
+        if counts and counts.ub_bytes > most:
+            raise KernelFault(f"[ub-exhausted] {trial.shape} takes {counts.ub_bytes} bytes of UB; the most is {most}")
+    return 0
 
 
 def _extremes(program: AscendProgram, pair: AnyPair) -> float:

@@ -59,7 +59,11 @@ public:
         if (bytes < 0 || bytes > int64_t(1) << 32) {
             Fault(NOWHERE, "tiling", "the size of the %s is given as %lld bytes", name, (long long)bytes);
         }
-        return Map(name, std::strcmp(name, "workspace") == 0 ? GlobalBuffer::WORKSPACE : GlobalBuffer::OUTPUT, bytes);
+        if (std::strcmp(name, "workspace") != 0) {
+            return Map(name, GlobalBuffer::OUTPUT, bytes);
+        }
+        // When one core runs alone, zeros stand for what the others would have written.
+        return Map(name, platform.onlyCore < 0 ? GlobalBuffer::WORKSPACE : GlobalBuffer::IN_PLACE, bytes);
     }
 
 private:
