@@ -10,6 +10,7 @@ from rich.text import Text
 from codegen.arrays import Shape
 from codegen.chips import CHIPS
 from codegen.errors import InputError
+from codegen.execute import children
 from codegen.explain import trace
 from codegen.explain.measure import Figures, Meter, measure
 from codegen.spec import Pair, SoftmaxSpec
@@ -47,10 +48,14 @@ def check(spec: SoftmaxSpec, shape: Shape) -> None:
 
 def explain(meter: Meter, pair: Pair, shape: Shape, trace_file: Path | None) -> dict[str, Any]:
     spec = meter.spec
-    figures = meter.measure(pair, shape, spans_a_pipe=trace.SPANS_A_PIPE if trace_file else 0)
-    advice = (
-        None if spec.algorithm == "auto" else _advice(figures, measure(spec.as_auto(pair), meter.chip, pair, shape))
-    )
+    spans = trace.SPANS_A_PIPE if trace_file else 0
+    found: dict[str, Figures] = {}
+    tasks = [lambda: found.update(own=meter.measure(pair, shape, spans_a_pipe=spans))]
+    if spec.algorithm != "auto":
+        tasks.append(lambda: found.update(auto=measure(spec.as_auto(pair), meter.chip, pair, shape)))
+    children.together(tasks, threads=2)
+    figures = found["own"]
+    advice = _advice(figures, found["auto"]) if "auto" in found else None
     if trace_file:
         trace.write(trace_file, figures.spans, figures.busy_us["launch"])
     report = {name: value for name, value in vars(figures).items() if name != "spans"}
