@@ -105,3 +105,11 @@ def test_triton_launches_are_compiled(explain):
 )
 def test_what_cannot_be_explained_says_why(explain, stem, shape, cause):
     assert cause in explain(stem, *shape.split(), status=2)
+
+
+def test_a_triton_backward_needs_autograd(explain):
+    forward, backward = (
+        explain("auto", "64,512", "--target", "triton", "--json", *more) for more in ([], ["--backward"])
+    )
+    assert forward["launches"][0]["name"] != backward["launches"][0]["name"]
+    assert "autograd: true" in explain("ara_online_fp16", "64,512", "--target", "triton", "--backward", status=2)
