@@ -48,7 +48,7 @@ _PYTHON = _SHARED | {
     "lost statement": [(r"^([\w.]+(\[.*\])?\(.*\)|\w+ [-+*/]= .*|(\w+) = .*\b\3\b.*)$", "pass")],
     "lost mask": [(rf", mask={_ARGUMENT}(, other={_ARGUMENT})?", "")],
     "wrong instruction": [(r"\btl\.sum\(", "tl.max("), (r"\btl\.max\(", "tl.min(")],
-    "wrong name": _swaps("x y", "y dy", "top total", "r a0", "a1 a0", "stride_r stride_a0", "BLOCK_R BLOCK_A0"),
+    "wrong name": _swaps("x y", "y dy", "x_max x_sum", "r a0", "a1 a0", "stride_r stride_a0", "BLOCK_R BLOCK_A0"),
 }
 
 # Comments, strings and lines that run nothing.

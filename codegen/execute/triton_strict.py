@@ -3,8 +3,11 @@
 This changes Triton for the whole process.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -23,6 +26,24 @@ def make_strict() -> None:
     _check_accesses("create_masked_store", "store", mask_at=1)
     _check_hints()
     _sum_pairwise()
+
+
+@contextmanager
+def only_end_programs() -> Iterator[None]:
+    """Each launch runs its first and its last program, and no other."""
+    builder, launch = interpreter.interpreter_builder, interpreter.GridExecutor.__call__
+    set_size, set_index = builder.set_grid_dim, builder.set_grid_idx
+
+    def shortened(executor: Any, *args: Any, **kwargs: Any) -> None:
+        programs, executor.grid = executor.grid[0], (2,)
+        with (
+            mock.patch.object(builder, "set_grid_dim", lambda *_: set_size(programs, 1, 1)),
+            mock.patch.object(builder, "set_grid_idx", lambda x, y, z: set_index(x * (programs - 1), y, z)),
+        ):
+            launch(executor, *args, **kwargs)
+
+    with mock.patch.object(interpreter.GridExecutor, "__call__", shortened):
+        yield
 
 
 def _note_launches() -> None:

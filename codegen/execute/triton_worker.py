@@ -64,6 +64,12 @@ def _lowered(module: ModuleType, constants: Mapping[str, int]) -> Iterator[None]
         assign(usual)
 
 
+def unbacked(elements: int, dtype: torch.dtype) -> torch.Tensor:
+    """Zeros on the CPU that take no memory until they are touched."""
+    pages = mmap.mmap(-1, elements * dtype.itemsize, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_NORESERVE)
+    return torch.frombuffer(pages, dtype=dtype)
+
+
 def _tensor(array: Array, view: View | None = None) -> torch.Tensor:
     bits = torch.from_numpy(array.view(f"i{array.itemsize}").copy(order="K"))
     tensor = bits.view(getattr(torch, array.dtype.name)).to(DEVICE)
@@ -72,8 +78,7 @@ def _tensor(array: Array, view: View | None = None) -> torch.Tensor:
     if view.extent <= MOST_FILLED:
         storage = tensor.new_full((view.extent,), torch.nan)  # a value read from a gap spoils the result
     elif DEVICE == "cpu":
-        pages = mmap.mmap(-1, view.extent * array.itemsize, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_NORESERVE)
-        storage = torch.frombuffer(pages, dtype=tensor.dtype)
+        storage = unbacked(view.extent, tensor.dtype)
     else:
         storage = tensor.new_empty(view.extent)
     placed = storage.as_strided(view.sizes, view.strides, view.offset)

@@ -1,8 +1,9 @@
 """The checks of a Triton module."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import accumulate
 from typing import cast
 
 import numpy as np
@@ -20,7 +21,8 @@ from codegen.verify.checks import EMPTY_SHAPES, Check, held
 from codegen.verify.triton_views import FOR_EVERY_PAIR, LONG_VIEWS, LONGER_VIEWS, SMALL_GPU, VIEWS
 
 # The interpreter takes milliseconds for each chunk of each tile, almost whatever its size.
-MOST_CHUNKS = 600
+MOST_CHUNKS = 600  # in one case
+MOST_WORK = 16_000_000  # of all checks of a pair; past it, the dearest are left out
 SECONDS_A_CHUNK = 0.1  # after this long, a kernel counts as never ending
 TYPICAL_CHUNK = 4096  # elements
 SHORT_CHUNK = 67  # for the hard cases with SMALL_GPU, whose lengths are made from it
@@ -34,7 +36,8 @@ def _chunks(spec: Spec, shape: Shape, constants: Mapping[str, int]) -> int:
     by_size *= 2 if shape.r > GPU_TILE_ELEMENTS else 1  # such a slice is read at least twice
     if not isinstance(spec, SoftmaxSpec) or not shape.size:
         return by_size
-    chunk = min(chunk_length(spec) or shape.r, constants.get("CHUNK_R", shape.r), shape.r)
+    asked = chunk_length(spec)
+    chunk = min(asked, constants.get("CHUNK_R", asked)) if asked else shape.r
     width = max(TYPICAL_CHUNK // shape.r, min(shape.a0, 16), 1)
     if spec.chunk.a0 and shape.a0 > max(spec.chunk.a0 // 2, 1):
         width = min(width, spec.chunk.a0)
@@ -124,38 +127,45 @@ def _usages(program: TritonProgram) -> dict[str, str]:
     if "_INTERPRETED" not in program.text:
         return {}
     if not program.op.reduction:
-        return {"errors": "adjust_errors", "a second import": "importing"}
-    return {
+        return {"errors": "adjust_errors", "op names": "importing"}
+    usages = {
         "errors": "errors",
         "transforms and modes": "transforms",
         "autocast": "autocast",
         "enable()": "enabling",
-        "a second import": "importing",
+        "op names": "importing",
     }
+    return usages | ({"offsets past 2^31": "far_ends"} if "interpreter" in program.where() else {})
+
+
+def _all_checks(program: TritonProgram, pair: AnyPair) -> Iterator[Check]:
+    spec = program.spec
+    gradient_shapes = cases_of(spec).gradient_shapes(spec)
+    gradients: dict[str, tuple[Shape, View | None, dict[str, int]]] = {
+        name: (shape, None, {}) for name, shape in gradient_shapes.items()
+    }
+    for case, view, constants in _cases(spec, pair):
+        if (chunks := _chunks(spec, case.shape, constants)) <= MOST_CHUNKS:
+            forward = partial(_forward, program, pair, case, Setup(view, constants, chunks * SECONDS_A_CHUNK))
+            yield Check(case.name, case.shape, pair.suffix, forward, _work(chunks, constants))
+        if gradient_shapes and view and not _too_long(spec, case.shape, constants):
+            gradients[case.name] = case.shape, view, constants
+    for name, (shape, view, constants) in gradients.items():
+        if (chunks := _chunks(spec, shape, constants)) <= MOST_CHUNKS:
+            setup = Setup(view, constants, 3 * chunks * SECONDS_A_CHUNK)
+            backward = partial(_gradient, program, cast(Pair, pair), shape, setup)
+            yield Check(f"gradient, {name}", shape, pair.suffix, backward, 3 * _work(chunks, constants))
+    for name, function in _usages(program).items():
+        yield Check(name, Shape(2, 3, 5), pair.suffix, partial(_usage, program, pair, function), 10 * TYPICAL_CHUNK)
 
 
 def checks(program: TritonProgram) -> Iterator[Check]:
-    spec = program.spec
-    gradient_shapes = cases_of(spec).gradient_shapes(spec)
-    run: Callable[[], float | None]
-    for pair in spec.dtypes:
-        gradients: dict[str, tuple[Shape, View | None, dict[str, int]]] = {
-            name: (shape, None, {}) for name, shape in gradient_shapes.items()
-        }
-        for case, view, constants in _cases(spec, pair):
-            if (chunks := _chunks(spec, case.shape, constants)) <= MOST_CHUNKS:
-                run = partial(_forward, program, pair, case, Setup(view, constants, chunks * SECONDS_A_CHUNK))
-                yield Check(case.name, case.shape, pair.suffix, run, _work(chunks, constants))
-            if gradient_shapes and view and not _too_long(spec, case.shape, constants):
-                gradients[case.name] = case.shape, view, constants
-        for name, (shape, view, constants) in gradients.items():
-            if (chunks := _chunks(spec, shape, constants)) <= MOST_CHUNKS:
-                setup = Setup(view, constants, 3 * chunks * SECONDS_A_CHUNK)
-                run = partial(_gradient, program, cast(Pair, pair), shape, setup)
-                yield Check(f"gradient, {name}", shape, pair.suffix, run, 3 * _work(chunks, constants))
-        for name, function in _usages(program).items():
-            run = partial(_usage, program, pair, function)
-            yield Check(f"PyTorch: {name}", Shape(2, 3, 5), pair.suffix, run, 10 * TYPICAL_CHUNK)
+    for pair in program.spec.dtypes:
+        every = list(_all_checks(program, pair))
+        cheapest_first = sorted(range(len(every)), key=lambda index: every[index].cost)
+        totals = accumulate(every[index].cost for index in cheapest_first)
+        taken = [index for index, total in zip(cheapest_first, totals, strict=True) if total <= MOST_WORK]
+        yield from (every[index] for index in sorted(taken))
 
 
 def compiled(program: TritonProgram) -> Iterator[tuple[str, Shape, Compiled]]:

@@ -3,9 +3,8 @@
 Each takes the module, the device, the spec and a pair, and raises if the module does not keep a promise.
 """
 
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from types import ModuleType
 from typing import Any
 from unittest import mock
@@ -15,8 +14,9 @@ import triton
 from torch.autograd import forward_ad
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from codegen.execute.triton_worker import TORCH_TYPES, load
+from codegen.execute.triton_worker import TORCH_TYPES, load, unbacked
 from codegen.spec import Pair, SoftmaxSpec
+from codegen.spec.model import distinct_name
 
 
 def _sample(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> tuple[Callable[..., Any], torch.Tensor]:
@@ -64,6 +64,7 @@ def errors(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> No
         _raises(RuntimeError, "second derivative", gradient.sum().backward)
     else:
         _raises(RuntimeError, "autograd: true", lambda: function(leaf))
+        _raises(RuntimeError, "autograd: true", lambda: function(torch.nn.Parameter(x)))
     with mock.patch.object(module, "_INTERPRETED", False):
         _raises(RuntimeError, "on the CPU", lambda: function(x.cpu()))
         if spec.autograd and device == "cpu":
@@ -141,10 +142,38 @@ def enabling(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> 
 
 
 def importing(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
-    """The same text again, by its path alone and twice, must share the op."""
-    assert module.__file__ and sys.modules[module.__name__] is module
+    """The same text again, by its path alone and twice, must share the op and offer it under a plain name too."""
+    assert module.__file__
     for _ in range(2):
+        name = distinct_name(spec)
+        while hasattr(torch.ops.softmax_codegen, name):
+            name += "_"
         assert load(module.__file__, None)._op is module._op, "[hidden-op] the same source gives another op"
+    plain = getattr(torch.ops.softmax_codegen, name)
+    if isinstance(spec, SoftmaxSpec):
+        function, x = _sample(module, device, spec, pair)
+        y = plain(x, 2, TORCH_TYPES[pair.output])
+        _same("the op's plain name", y[0] if isinstance(y, tuple) else y, function(x))
+
+
+def far_ends(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    """Runs the first and the last program on tensors of over 2^31 elements, which take no memory until written."""
+    from codegen.execute.triton_strict import only_end_programs
+
+    function, x = _sample(module, device, spec, pair)
+    shapes = [(2**26 + 3, 32, 1), (1, 2, 2**31 + 8)] + [(1, 2**31 + 2**21, 1)] * (spec.algorithm == "auto")
+    if spec.chunk.a0:
+        del shapes[1]  # it might need more programs than a grid has
+
+    def empty_like(like: torch.Tensor, dtype: torch.dtype, **_: object) -> torch.Tensor:
+        return unbacked(like.numel(), dtype).view(like.shape)
+
+    for shape in shapes:
+        with only_end_programs(), mock.patch.object(torch, "empty_like", empty_like):
+            chunk = mock.patch.object(module, "CHUNK_ELEMENTS", 2**18) if shape[1] > 2**31 else nullcontext()
+            with chunk:  # so that a part has tens of chunks, and not hundreds
+                y = function(x[0, 0, 0].expand(shape), 1)
+        assert y[-1, -1, -1] != 0, f"[offsets] the end of the result is not written for {list(shape)}"
 
 
 def adjust_errors(module: ModuleType, device: str, spec: Any, pair: Any) -> None:

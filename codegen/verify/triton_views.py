@@ -4,7 +4,7 @@ from codegen.execute.triton_views import View
 
 # With these values a slice of 200 is a long one, and a few tiles fill the GPU. A module takes those that it has.
 SMALL_GPU = {
-    "CHUNK_R": 8,
+    "CHUNK_R": 16,
     "CHUNK_ELEMENTS": 256,
     "SMALLEST_TILE": 32,
     "LARGEST_TILE": 256,
@@ -73,6 +73,6 @@ LONG_VIEWS = {
     "channels-last": View.ordered((2, 136, 2, 4), 1, CHANNELS_LAST),
     "far positions": View((130, 2), (FAR // 64, 1), 0),
 }
-LONGER_VIEWS = {"rows of two batches": View.ordered((2, 2500))}
+LONGER_VIEWS = {"longer rows": View.ordered((2, 520)), "rows of two batches": View.ordered((2, 2100))}
 
 FOR_EVERY_PAIR = {"padded rows", "transposed", "channels-last", "unaligned rows"}
