@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from codegen.errors import CodegenError, SpecError
 from codegen.generation import generate
-from codegen.spec import load_spec
+from codegen.loading import load_spec
 
 if TYPE_CHECKING:
     from codegen.execute.run import run

@@ -2,11 +2,32 @@
 
 from dataclasses import dataclass
 
-from codegen.dtypes import DType
-
 VECTOR_FLOATS = 64
 BLOCK_BYTES = 32
 GPU_TILE_ELEMENTS = 32768  # the most that one Triton program holds in registers without spilling
+
+
+@dataclass(frozen=True)
+class Costs:
+    """What the host tiling ranks plans by, in cycles unless the name says otherwise. The simulator uses none."""
+
+    launch_per_core: float
+    barrier: float
+    l2_mib: int
+    l2_bytes_per_cycle: float
+    read_bytes_per_cycle: float
+    write_bytes_per_cycle: float
+    core_bytes_per_cycle: float
+    run: float  # the least for one contiguous run of a copy
+    unaligned_run_bytes: float
+    whole_line: tuple[float, float]  # a vector of 16-bit and of fp32 x, in the full-load kernel
+    online_line: tuple[float, float]  # and in the online one
+    packing: float  # a vector, there and back
+    walk: float
+    merge: float
+    chunk: float
+    chunk_in_elements: float  # the same as a number of elements, which sets the size of a chunk
+    work_per_vector: float  # a round figure, which sets the number of cores for a small tensor
 
 
 @dataclass(frozen=True)
@@ -18,27 +39,21 @@ class Chip:
     ub_size: int  # bytes of UB that a kernel may allocate
     cores: int  # vector cores in the vendor's benchmarks; a launcher asks the device
     line: int  # global memory moves in lines of this many bytes
-    bytes_per_cycle: int  # one core's share of the memory bandwidth
-    row_cycles: int  # to reduce a row's max and sum across the lanes
     stride_type: str  # of a copy's gaps,
     gap_bits: int  # and how much of it a gap in global memory may use
     max_width: int  # elements in a line of UB,
     max_width_reason: str  # and why no more
     stat_align: int  # an array of maxima or sums is a multiple of this many floats
     temp_stats: int  # further such arrays that the vector steps need
+    section_align: int  # a section of a packed chunk is a multiple of this many elements
+    batch_lines: int  # lines whose sum takes 128 additions in a row
+    queue_buffers: int  # that the queues of one position may have
+    costs: Costs
 
     @property
     def needs_scratch(self) -> bool:
         """Without vector registers, each step goes through UB: a chunk in fp32, and `temp_stats`."""
         return self.temp_stats > 0
-
-    def longest_chunk(self, dtype: DType, by_row: bool, stat_arrays: int) -> int:
-        """The longest chunk along R that fits UB in the narrowest tile, with an fp32 output."""
-        width = VECTOR_FLOATS if by_row else BLOCK_BYTES // dtype.size
-        stat_bytes = 4 * max(self.stat_align, 1 if by_row else width)
-        fixed = (stat_arrays + self.temp_stats) * stat_bytes + 4 * width * (by_row and self.needs_scratch)
-        lines = (self.ub_size - fixed) // (width * (2 * dtype.size + 2 * 4 + 4 * self.needs_scratch))
-        return lines * width if by_row else lines
 
 
 ASCEND950 = Chip(
@@ -49,14 +64,34 @@ ASCEND950 = Chip(
     ub_size=253952,
     cores=64,
     line=128,
-    bytes_per_cycle=15,
-    row_cycles=4,
     stride_type="int64_t",
     gap_bits=40,
     max_width=4096,
     max_width_reason="a wider one makes no copy faster",
     stat_align=8,
     temp_stats=0,
+    section_align=1,
+    batch_lines=512,
+    queue_buffers=8,
+    costs=Costs(
+        launch_per_core=37,
+        barrier=3500,
+        l2_mib=128,
+        l2_bytes_per_cycle=3150,
+        read_bytes_per_cycle=990,
+        write_bytes_per_cycle=680,
+        core_bytes_per_cycle=49,
+        run=9,
+        unaligned_run_bytes=40,
+        whole_line=(6.3, 5.3),
+        online_line=(6.8, 5.3),
+        packing=4,
+        walk=25,
+        merge=15,
+        chunk=300,
+        chunk_in_elements=1200,
+        work_per_vector=12,
+    ),
 )
 ASCEND910B = Chip(
     target="ascend910b",
@@ -66,13 +101,33 @@ ASCEND910B = Chip(
     ub_size=188416,  # the last 8 KiB are left to Select
     cores=48,
     line=512,
-    bytes_per_cycle=20,
-    row_cycles=17,
     stride_type="uint32_t",
     gap_bits=32,
     max_width=2040,
     max_width_reason="a repeat stride is at most 255 blocks",
-    stat_align=64,  # Compares takes whole vectors
+    stat_align=64,  # CompareScalar takes whole vectors
     temp_stats=4,
+    section_align=16,
+    batch_lines=128,
+    queue_buffers=6,  # each holds an event id, and ids 6 and 7 are reserved
+    costs=Costs(
+        launch_per_core=340,
+        barrier=4000,
+        l2_mib=192,
+        l2_bytes_per_cycle=2800,
+        read_bytes_per_cycle=800,
+        write_bytes_per_cycle=510,
+        core_bytes_per_cycle=58,
+        run=8,
+        unaligned_run_bytes=600,
+        whole_line=(8, 6),
+        online_line=(12, 9),
+        packing=2,
+        walk=30,
+        merge=35,
+        chunk=600,
+        chunk_in_elements=3000,
+        work_per_vector=10,
+    ),
 )
 CHIPS = {chip.target: chip for chip in (ASCEND950, ASCEND910B)}

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from codegen.errors import SpecError
-from codegen.spec import Spec, load_spec
+from codegen.loading import load_spec
+from codegen.spec import Spec
 from codegen.spec.problems import suggest
 
 COMMANDS = ("run", "verify", "explain")

@@ -67,6 +67,7 @@ class AscendProgram:
     def __init__(self, spec: Spec, chip: Chip, files: Mapping[str, str], flags: Sequence[str] = ()) -> None:
         self.spec, self.op, self.chip = spec, op_of(spec), chip
         self.fields = re.findall(r"^\s*int64_t (\w+)\b", files.get("softmax_v2_tiling_data.h", ""), re.MULTILINE)
+        self.tells_outputs_apart = "SAME_TYPE_OUT" in files.get("softmax_v2_tiling.h", "")  # earlier output does not
         entries = [names.entry(spec, pair) for pair in spec.dtypes]
         runner = render("ascend/runner.cpp.j2", spec, entries=entries, kernel=names.kernel(spec), fields=self.fields)
         # kernel<<<...>>> is the one thing that g++ cannot parse.
@@ -109,7 +110,7 @@ class AscendProgram:
 
     def dtype_code(self, pair: AnyPair) -> int:
         """What the tiling is told of a pair."""
-        return self.op.inputs[0].dtype(pair).code
+        return names.dtype_code(self.spec, pair) if self.tells_outputs_apart else self.op.inputs[0].dtype(pair).code
 
     def job(self, pair: AnyPair, shape: Shape, platform: Platform, work: int | None = None) -> dict[str, int]:
         sizes = calls_of(self.spec).sizes(self.spec, pair, shape)

@@ -23,7 +23,7 @@ _BAR_STYLES = (("#", "cyan"), ("=", "green"), ("+", "yellow"), ("*", "magenta"),
 _REASONS = {
     "full_load": "whole tiles fit UB twice over, so x is read once and each exp is taken once",
     "packed_full_load": "one slab would fill few lanes, so many are copied at once and computed side by side",
-    "online": "a tile is too long to load whole, and sharing it between cores would save too little",
+    "online": "a tile is quicker in chunks than whole, and sharing it between cores would save too little",
     "split_online": "there are too few tiles for the cores, or they are too long for UB, so cores share each tile",
 }
 _LIMITS = {

@@ -1,6 +1,5 @@
 """Specs: the frozen model, and reading one from a file."""
 
-from codegen.spec.load import load_spec
 from codegen.spec.model import Adjust, AdjustPair, AdjustSpec, Pair, SoftmaxSpec, Spec
 
-__all__ = ["Adjust", "AdjustPair", "AdjustSpec", "Pair", "SoftmaxSpec", "Spec", "load_spec"]
+__all__ = ["Adjust", "AdjustPair", "AdjustSpec", "Pair", "SoftmaxSpec", "Spec"]

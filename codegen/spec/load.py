@@ -1,6 +1,6 @@
 """Reads a spec file, and reports all of its mistakes at once."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,7 @@ from codegen.spec import document, spellings
 from codegen.spec.document import Data, Document
 from codegen.spec.model import Adjust, AdjustPair, AdjustSpec, Chunk, Frozen, Pair, SoftmaxSpec, Spec
 from codegen.spec.problems import KeyPath, Problem, suggest
-from codegen.spec.rules import conflicts
+from codegen.spec.rules import Conflict, conflicts
 
 _EXAMPLES = {
     "dtypes": "dtypes: [fp16]",
@@ -30,7 +30,10 @@ _STAND_INS: dict[type[Spec], dict[str, Data]] = {
 }
 
 
-def load_spec(path: str | PathLike[str]) -> Spec:
+Rules = Callable[[Spec], Iterable[Conflict]]
+
+
+def read_spec(path: str | PathLike[str], further_rules: Rules) -> Spec:
     """Raises `SpecError`, with a line for each mistake."""
     try:
         with open(path, "rb") as file:
@@ -39,7 +42,7 @@ def load_spec(path: str | PathLike[str]) -> Spec:
         raise SpecError(f"{path}: cannot read the spec: {error.strerror}") from None
     except document.Unreadable as error:
         raise SpecError(error.problem.format(str(path))) from None
-    spec, problems = _validate(parsed)
+    spec, problems = _validate(parsed, further_rules)
     if problems:
         raise SpecError("\n".join(problem.format(str(path)) for problem in sorted(set(problems))))
     source = {"source": Path(path).name, "source_folder": _portable_folder(Path(path))}
@@ -53,7 +56,7 @@ def _portable_folder(path: Path) -> str:
     return "specs" if path.parent.name == "specs" else "."
 
 
-def _validate(parsed: Document) -> tuple[Spec, list[Problem]]:
+def _validate(parsed: Document, further_rules: Rules) -> tuple[Spec, list[Problem]]:
     model = _model_for(parsed.data)
     data, problems = dict(parsed.data), list(parsed.duplicates)
     for key in _SET_BY_THE_LOADER & data.keys():
@@ -66,9 +69,8 @@ def _validate(parsed: Document) -> tuple[Spec, list[Problem]]:
         problems += [_explain(parsed, model, error) for error in failure.errors()]
         wrong = {error["loc"][0] for error in failure.errors()}
         spec = model.model_validate(_STAND_INS[model] | {key: data[key] for key in data.keys() - wrong})
-    problems += [
-        parsed.problem(found.path, found.text) for found in conflicts(spec) if wrong.isdisjoint(found.rests_on)
-    ]
+    found = [*conflicts(spec), *further_rules(spec)]
+    problems += [parsed.problem(each.path, each.text) for each in found if wrong.isdisjoint(each.rests_on)]
     return spec, problems
 
 

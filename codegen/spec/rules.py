@@ -4,12 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from codegen.chips import CHIPS, GPU_TILE_ELEMENTS
 from codegen.dtypes import DType
 from codegen.spec.model import Adjust, AdjustSpec, SoftmaxSpec, Spec, bits_of
 from codegen.spec.problems import KeyPath
-
-_TALLEST_TREE = 40  # levels of the pairwise sum; no tensor has 2^40 chunks
 
 
 class Conflict(NamedTuple):
@@ -46,22 +43,6 @@ def _chunk(spec: SoftmaxSpec) -> Iterator[Conflict]:
         yield Conflict(("chunk", "a0"), "layout: AR has no A0 axis; remove this key, or write layout: ARA")
     if spec.chunk.r and spec.algorithm == "full_load":
         yield Conflict(("chunk", "r"), "full_load holds all of R; remove this key, or write algorithm: online")
-    elif spec.chunk.r:
-        stat_arrays = _TALLEST_TREE + 1 if spec.algorithm == "recompute" else 4 if spec.sums_in_runs else 2
-        limits = [
-            (
-                CHIPS[target].longest_chunk(pair.input, spec.layout == "AR", stat_arrays),
-                f"the UB of {target} in {pair.input}",
-            )
-            if target in CHIPS
-            else (GPU_TILE_ELEMENTS, "a GPU's registers")
-            for target in spec.targets
-            for pair in spec.dtypes
-        ]
-        if spec.chunk.r > min(limits)[0]:
-            longest, room = min(limits)
-            text = f"a chunk of {spec.chunk.r} does not fit {room}; the largest that fits is {longest}"
-            yield Conflict(("chunk", "r"), text, ("op", "layout", "dtypes", "targets"))
 
 
 def _maxima(adjust: Adjust, dtypes: list[DType], fused: bool) -> Iterator[Conflict]:

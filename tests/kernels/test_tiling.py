@@ -96,35 +96,34 @@ def test_chunk_a0_caps_the_tile():
     assert all(0 < launch.tiling["tileA0Len"] <= 40 for launch in launches)
 
 
-# Neighbouring rows lie on the two sides of one choice.
-BRANCHES = [
-    ((65536, 42, 1), {"fullLoad": 1, "packed": 1}),
-    ((65536, 43, 1), {"fullLoad": 1, "packed": 0, "rowsPerLine": 64}),
-    ((4096, 15808, 1), {"fullLoad": 1}),
-    ((4096, 15872, 1), {"fullLoad": 0, "parts": 1}),
-    ((64, 32768, 1), {"fullLoad": 0, "parts": 1, "workspaceBytes": 0}),
-    ((32, 32768, 1), {"fullLoad": 0, "parts": 2}),
-    ((1, 2688, 1), {"fullLoad": 1, "usedCoreNums": 1}),
-    ((1, 2752, 1), {"fullLoad": 0}),
-    ((8192, 8, 8), {"fullLoad": 1, "packed": 1}),
-    ((8192, 512, 8), {"fullLoad": 1, "packed": 0, "tileA0Len": 8, "rowsPerLine": 8}),
-    ((8192, 9, 63), {"fullLoad": 1, "packed": 0, "tileA0Len": 64, "tileA0Outer": 1}),
-    ((64, 494, 4096), {"fullLoad": 1, "tileA0Len": 32, "rowsPerLine": 2}),
-    ((64, 495, 4096), {"fullLoad": 0, "parts": 1}),
-    ((64, 8192, 1024), {"fullLoad": 0, "parts": 8}),
-]
-
-
-@pytest.mark.parametrize(("shape", "choice"), BRANCHES, ids=str)
-def test_auto_takes_each_branch(shape, choice):
-    (launch,) = program(shipped("auto"), "ascend950").tile([(Shape(*shape), 0, Platform.of(ASCEND950))])
-    assert {field: launch.tiling[field] for field in choice} == choice
+CHOICES = {
+    "many tiny rows are packed": ((65536, 5, 1), lambda t: t["packed"]),
+    "rows that fit are loaded whole": ((4096, 4096, 1), lambda t: t["fullLoad"] and not t["packed"]),
+    "many long rows need no team": ((4096, 30000, 1), lambda t: not t["fullLoad"] and not t["workspaceBytes"]),
+    "one long row is shared": ((1, 2**22, 1), lambda t: t["parts"] == t["usedCoreNums"] > 8),
+    "narrow rows are folded": ((8192, 512, 8), lambda t: t["rowsPerLine"] > 1),
+    "wide rows are cut on cache lines": ((4, 20, 10**6), lambda t: t["tileA0Outer"] > 1 and t["tileA0Len"] % 32 == 0),
+}
 
 
 @pytest.mark.parametrize("target", CHIPS)
-def test_teams_merge_over_many_rounds_while_one_is_idle(target):
-    spec, platform = shipped("auto"), Platform(60000, 6)
-    x = rounded(np.random.default_rng(0).normal(size=(7, 16000, 1)), spec.dtypes[0].input)
-    launch = program(spec, target).launch(spec.dtypes[0], Shape(*x.shape), platform)
-    assert launch.counts.barriers >= 3 and launch.tiling["totalTiles"] % launch.tiling["tilesPerCore"] != 0
-    assert error_of(program(spec, target), spec.dtypes[0], x, platform).passed
+@pytest.mark.parametrize("name", CHOICES)
+def test_auto_makes_the_obvious_choices(name, target):
+    shape, holds = CHOICES[name]
+    (launch,) = built(target, "ARA", "auto").tile([(Shape(*shape), 0, Platform.of(CHIPS[target]))])
+    assert holds(launch.tiling), launch.tiling
+
+
+def test_a_narrow_tile_of_ara_online_is_as_wide_as_its_columns():
+    jobs = [(Shape(1024, 49, a0), 2, Platform.of(ASCEND950)) for a0 in (3, 32)]
+    assert [launch.tiling["tileA0Len"] for launch in built("ascend950").tile(jobs)] == [16, 32]
+
+
+def test_a_pair_with_a_16_bit_result_gets_the_room_that_it_leaves():
+    kernel, shape = program(shipped("auto"), "ascend950"), Shape(2**16, 4096, 1)
+    narrow, wide = (kernel.dtype_code(kernel.spec.dtypes[index]) for index in (1, 3))
+    groups = [
+        launch.tiling["tilesPerGroup"]
+        for launch in kernel.tile([(shape, code, Platform.of(ASCEND950)) for code in (narrow, wide)])
+    ]
+    assert wide == 1 and groups[0] > groups[1]

@@ -103,6 +103,32 @@ FACT(FetchEventIdSkipsWhatQueuesHold)
     EXPECT(pipe.FetchEventID(HardEvent::V_MTE2) == 2 && pipe.FetchEventID(HardEvent::MTE2_V) == 0);
 }
 
+FACT(BlockReductionsGiveOneValueForEachBlock)
+{
+    STEP(N, 24, BlockReduceMax(to, from, 2, 64, 1, 1, 8); BlockReduceSum(to[16], from, 1, 64, 1, 1, 8););
+    EXPECT(yData[0] == 7 && yData[15] == 127 && yData[16] == 28 && yData[17] == 28 + 64);
+}
+
+// Transposes `from`, taken as 16 rows of 16 floats, from its column `first` on.
+inline void TurnSixteenRows(LocalTensor<float> to, LocalTensor<float> from, uint8_t repeats, int first = 0)
+{
+    uint64_t sources[16], destinations[16];
+    for (int block = 0; block < 16; ++block) {
+        sources[block] = from[16 * block + first].GetPhyAddr();
+        destinations[block] = to[8 * block].GetPhyAddr();
+    }
+    TransDataTo5HD<float>(destinations, sources, {false, false, repeats, 16, 1});
+}
+
+FACT(TransDataTo5HDTurnsSixteenBlocks)
+{
+    STEP(N, 256, TurnSixteenRows(to, from, 2););
+    EXPECT(yData[1] == 16 && yData[8] == 128 && yData[16] == 1 && yData[128] == 8 && yData[255] == 255);
+}
+FAULT(ASingleTransposingRepeatIsShiftedByItsStrides, "uninitialised") { STEP(N, 8, TurnSixteenRows(to, from, 1);); }
+FAULT(TransposingFromInsideABlock, "misaligned") { STEP(N, 0, TurnSixteenRows(to, from, 2, 4);); }
+FAULT(TransposingInPlace, "overlap") { STEP(N, 0, TurnSixteenRows(from, from, 2);); }
+
 FACT(SubnormalsAreKept)
 {
     STEP(N, 1, Duplicate(to, -88.0f, 65); PipeBarrier<PIPE_V>(); Exp(to, to, 65););

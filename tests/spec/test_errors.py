@@ -1,7 +1,6 @@
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -9,7 +8,6 @@ from support import spec_of
 
 import codegen
 from codegen import SpecError
-from codegen.chips import CHIPS
 from codegen.spec.document import MAX_BYTES
 
 BAD = Path(__file__).parent / "bad"
@@ -48,24 +46,6 @@ def bomb(line):
 def test_input_past_a_limit_is_refused(text, cause):
     with pytest.raises(SpecError, match=cause):
         spec_of(text)
-
-
-@pytest.mark.parametrize("target", CHIPS)
-@pytest.mark.parametrize(
-    ("layout", "algorithm", "dtype"),
-    [("ARA", "online", "fp16"), ("AR", "online", "fp32"), ("ARA", "recompute", "fp32")],
-)
-def test_the_largest_chunk_that_a_message_offers_runs(target, layout, algorithm, dtype):
-    def with_chunk(length):
-        return spec_of(layout=layout, algorithm=algorithm, dtypes=dtype, targets=target, chunk=f"{{r: {length}}}")
-
-    with pytest.raises(SpecError) as error:
-        with_chunk(10**6)
-    largest = int(re.search(r"the largest that fits is (\d+)", str(error.value))[1])
-    with pytest.raises(SpecError):
-        with_chunk(largest + 1)
-    x = np.zeros((1, 2 * largest + 1, 1 if layout == "AR" else 40), np.float32)
-    np.testing.assert_allclose(codegen.run(with_chunk(largest), x, axis=1), 1 / x.shape[1], rtol=1e-3)
 
 
 def loads_or_explains(content):

@@ -23,6 +23,7 @@
 #include "api/reg_math.h"
 #include "api/reg_memory.h"
 #elif __NPU_ARCH__ == 2201
+#include "api/transpose.h"
 #include "api/vector.h"
 #else
 #error "the model covers __NPU_ARCH__ 3510 and 2201"

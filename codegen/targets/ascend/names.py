@@ -9,6 +9,7 @@ from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
 from codegen.spec.model import distinct_name
 
 C_TYPES = {DType.FP32: "float", DType.FP16: "half", DType.BF16: "bfloat16_t"}
+SAME_TYPE_OUT = 16  # added to a dtype code
 FLAG_BYTES = 32  # what each core of the standalone adjust kernel writes to say whether it matched a row
 
 # A CMake target cannot have one of these names. The launch header follows the first set only, as it always has.
@@ -96,6 +97,20 @@ def kernel(spec: Spec) -> Kernel:
 def entry(spec: Spec, pair: Pair | AdjustPair) -> str:
     """The kernel entry of one dtype pair. It is defined in `<entry>.asc`."""
     return f"{spec.name}_{pair.suffix}"
+
+
+def dtype_code(spec: Spec, pair: Pair | AdjustPair) -> int:
+    """What the launcher tells the tiling of a pair."""
+    first, second = (DType(dtype) for _, dtype in pair)
+    return first.code + SAME_TYPE_OUT * (first is second and first in inputs_with_two_outputs(spec))
+
+
+def inputs_with_two_outputs(spec: Spec) -> set[DType]:
+    """The tiling leaves room for the wider output of these, unless its code says otherwise."""
+    if isinstance(spec, AdjustSpec) or (spec.layout, spec.algorithm) == ("ARA", "online"):  # it always does
+        return set()
+    inputs = [pair.input for pair in spec.dtypes]
+    return {dtype for dtype in inputs if inputs.count(dtype) > 1}
 
 
 def namespace(spec: Spec) -> str:

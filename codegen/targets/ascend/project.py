@@ -28,7 +28,12 @@ def generate(spec: Spec, chip: Chip) -> dict[str, str]:
         "buffers": kernel.sized or ["workspace"],
         "pointer_types": {Role.IN: "const void*", Role.OUT: "void*", Role.IN_PLACE: "void*"},
         "entries": [
-            {"name": names.entry(spec, pair), "pair": pair, "types": [dtype for _, dtype in pair]}
+            {
+                "name": names.entry(spec, pair),
+                "pair": pair,
+                "types": [dtype for _, dtype in pair],
+                "code": names.dtype_code(spec, pair),
+            }
             for pair in spec.dtypes
         ],
         "doubles": _doubles,

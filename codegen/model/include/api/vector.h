@@ -217,6 +217,51 @@ void WholeReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_
     ReduceRepeat<ReduceType::SUM>(dst, src, mask, repeats, dstStride, blockStride, repeatStride, {}, at);
 }
 
+// One value for each block, so 8 for each repeat. dstStride counts the results of whole repeats. Only a full mask is
+// modelled. From CANN 9.1 on these are also called ReduceDataBlock.
+template <ReduceType TYPE>
+void ReduceEachBlock(const LocalTensor<float>& dst, const LocalTensor<float>& src, int32_t repeats, int32_t mask,
+                     int32_t dstStride, int32_t blockStride, int32_t repeatStride, model::Where at)
+{
+    if (mask != 64) {
+        model::Fault(at, "not-modelled", "a block reduction is modelled with a full mask only");
+    }
+    for (const int32_t stride : {dstStride, blockStride, repeatStride}) {
+        model::CheckRange(at, "a stride", stride, 0, 65535);
+    }
+    const auto walk = model::Repeats::Masked(mask, repeats, 64, at);
+    const model::Operand source(src, at, blockStride, repeatStride);
+    if (!model::BeginInstruction({model::Unit::REDUCTION, 1}, repeats)) {
+        return;
+    }
+    for (int repeat = 0; repeat < repeats; ++repeat) {
+        model::Lanes lanes = {};
+        source.Move(walk, repeat, lanes, false);
+        const model::Place to = dst[repeat * dstStride * 8].Locate(model::BLOCK, at);
+        model::core->Touch(to, model::BLOCK, PIPE_V, true, at);
+        for (int block = 0; block < 8; ++block) {
+            float values[8];
+            std::memcpy(values, lanes.data + block * model::BLOCK, model::BLOCK);
+            model::Write(to.Data() + 4 * block, model::ReduceLanes<float>(TYPE, values, 8, false));
+            std::fill_n(to.Poisons() + 4 * block, 4, model::Worst(lanes.poison + 8 * block, 8));
+        }
+    }
+}
+
+template <typename T>
+void BlockReduceMax(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t repeats, int32_t mask,
+                    int32_t dstStride, int32_t blockStride, int32_t repeatStride, MODEL_AT)
+{
+    ReduceEachBlock<ReduceType::MAX>(dst, src, repeats, mask, dstStride, blockStride, repeatStride, at);
+}
+
+template <typename T>
+void BlockReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t repeats, int32_t mask,
+                    int32_t dstStride, int32_t blockStride, int32_t repeatStride, MODEL_AT)
+{
+    ReduceEachBlock<ReduceType::SUM>(dst, src, repeats, mask, dstStride, blockStride, repeatStride, at);
+}
+
 // One bit for each element.
 template <typename T>
 void Compares(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src, T scalar, CMPMODE mode, uint32_t count,

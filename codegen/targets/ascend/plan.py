@@ -1,0 +1,201 @@
+"""Decides what the kernels of a spec are made of: their layout, schedules, vector steps and buffers."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+from typing import ClassVar
+
+from codegen.chips import Chip
+from codegen.ops import op_of
+from codegen.ops.table import Reduction
+from codegen.spec import SoftmaxSpec
+from codegen.targets.ascend import names
+from codegen.targets.ascend.buffers import Buffer, Length, Need, Slots, Table, Type
+
+
+class Layout(Enum):
+    """How a tile lies in UB. Each has its template in `ascend/tiles/` and in `ascend/tiling/`."""
+
+    COLUMNS = "columns"
+    ROWS = "rows"
+
+    @property
+    def has_a0(self) -> bool:
+        return self is Layout.COLUMNS
+
+    @property
+    def tiles(self) -> str:
+        return f"ascend/tiles/{self.value}.h.j2"
+
+    @property
+    def tiling(self) -> str:
+        return f"ascend/tiling/{self.value}.h.j2"
+
+
+class Schedule(Enum):
+    """The passes of one kernel class. Each has a folder in `ascend/schedules/`."""
+
+    ONLINE = "online"
+    FULL_LOAD = "full_load"
+    RECOMPUTE = "recompute"
+    TEAMS = "auto"  # online, with chunks kept in UB and tiles shared between cores
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Templates test these choices, and nothing finer."""
+
+    BATCH_CHUNKS: ClassVar = 64
+    MOST_UNBATCHED_LINES: ClassVar = 512  # in a chunk of `auto`
+
+    spec: SoftmaxSpec
+    chip: Chip
+
+    @property
+    def namespace(self) -> str:
+        return names.namespace(self.spec)
+
+    @property
+    def tiling_struct(self) -> str:
+        return names.kernel(self.spec).tiling_struct
+
+    @property
+    def layout(self) -> Layout:
+        return Layout.ROWS if self.spec.rows_only else Layout.COLUMNS
+
+    @property
+    def schedules(self) -> tuple[Schedule, ...]:
+        """One for each of the spec's kernel classes."""
+        main = Schedule(self.spec.algorithm)
+        return (Schedule.FULL_LOAD, main) if main is Schedule.TEAMS else (main,)
+
+    @property
+    def has_teams(self) -> bool:
+        return Schedule.TEAMS in self.schedules
+
+    @property
+    def packs(self) -> bool:
+        return Schedule.FULL_LOAD in self.schedules
+
+    @property
+    def walks(self) -> list[str]:
+        """The ways in which the vector steps walk a chunk. Packing makes columns of rows."""
+        return ["Column"] * (self.layout.has_a0 or self.packs) + ["Row"] * (not self.layout.has_a0 or self.has_teams)
+
+    @property
+    def follows_cann(self) -> bool:
+        """Whether the tiling's fields and budget are those of CANN's SoftmaxV2 template."""
+        return self.layout.has_a0 and self.schedules == (Schedule.ONLINE,)
+
+    @property
+    def batches_chunks(self) -> bool:
+        return self.spec.shows_drift and self.schedules[-1] in (Schedule.ONLINE, Schedule.TEAMS)
+
+    @property
+    def batches_lines(self) -> bool:
+        """Whether a chunk may have more lines than one running sum should take."""
+        columns = self.layout.has_a0 and not self.has_teams  # where a narrow tile makes for many lines
+        most = (self.spec.chunk_r or math.inf) if columns else self.MOST_UNBATCHED_LINES
+        return self.spec.shows_drift and most > self.chip.batch_lines
+
+    @property
+    def keeps_exps(self) -> list[bool]:
+        """For each form of the sum of exps that a schedule needs, whether it stores the exps too."""
+        return sorted({self._reuses_exps(schedule) for schedule in self.schedules})
+
+    @property
+    def shared_steps(self) -> list[str]:
+        """The templates of the base class's steps."""
+        chip, reduction = f"ascend/{self.chip.folder}", self._reduction_folder
+        folds, schedules = self.layout.has_a0, set(self.schedules)
+        online, max_first = schedules & {Schedule.ONLINE, Schedule.TEAMS}, schedules - {Schedule.ONLINE, Schedule.TEAMS}
+        scratch = self.chip.needs_scratch
+        wanted = {
+            f"{chip}/pad.j2": True,
+            f"{chip}/fill.j2": not scratch and schedules != {Schedule.FULL_LOAD},
+            f"{chip}/copy.j2": self.has_teams or (scratch and (online or folds or self.spec.adjust)),
+            f"{chip}/spread.j2": folds,
+            f"{reduction}/merge.j2": self.batches_chunks or (online and folds),
+            f"{reduction}/collapse.j2": online and folds,
+            f"{reduction}/unfold.j2": max_first and folds,
+            f"{chip}/normaliser.j2": scratch,
+            f"{chip}/normalise.j2": False in self.keeps_exps,
+            f"{chip}/pack.j2": self.packs,
+        }
+        return [template for template, needed in wanted.items() if needed]
+
+    def own_steps(self, schedule: Schedule) -> list[str]:
+        """The templates of the steps that stand in one kernel class, beside the passes that call them."""
+        steps = {
+            Schedule.ONLINE: ["update"],
+            Schedule.TEAMS: ["update", "parts"],
+            Schedule.FULL_LOAD: ["whole"],
+            Schedule.RECOMPUTE: ["recompute"],
+        }[schedule]
+        scale = [f"ops/{self.spec.op}/{self.chip.folder}_exps.j2"] * self._reuses_exps(schedule)
+        return [f"{self._reduction_folder}/{step}.j2" for step in steps] + scale
+
+    def buffers(self, schedule: Schedule) -> Table:
+        slots = Slots.TILED if self.schedules == (Schedule.FULL_LOAD,) else Slots.DOUBLE
+        x_slots = Slots.RING if schedule is Schedule.TEAMS else slots
+        x = Buffer("xQueue", "chunks of x", Length.ELEMENTS, Type.X, position="VECIN", slots=x_slots)
+        budgeted = Type.FLOAT if self.follows_cann else None
+        y = Buffer("yQueue", "chunks of y", Length.ELEMENTS, Type.Y, position="VECOUT", slots=slots, budgeted=budgeted)
+        others = [*self._of_statistics(schedule), *self._of_schedule(schedule), *self._scratch()]
+        if not self.chip.needs_scratch:
+            return Table((x, *others, y))
+        # Two operands that lie a multiple of 512 bytes apart share their banks, and take twice as long to read.
+        need = Need.WIDE if self.layout.has_a0 and not self.packs else None
+        gap = Buffer("bankGap", "keeps the statistics off the banks of the chunks", Length.BLOCK, need=need)
+        chunks = [buffer for buffer in others if buffer.length is Length.ELEMENTS]
+        return Table((x, y, *chunks, gap, *(buffer for buffer in others if buffer not in chunks)))
+
+    @property
+    def reduction(self) -> Reduction:
+        reduction = op_of(self.spec).reduction
+        assert reduction
+        return reduction
+
+    @property
+    def _reduction_folder(self) -> str:
+        return f"reductions/{self.reduction.name}/{self.chip.folder}"
+
+    def _reuses_exps(self, schedule: Schedule) -> bool:
+        return schedule is Schedule.FULL_LOAD and op_of(self.spec).reuses_exps
+
+    def _of_statistics(self, schedule: Schedule) -> Iterator[Buffer]:
+        for statistic in self.reduction.statistics:
+            if schedule is Schedule.RECOMPUTE and statistic == "sum":
+                yield Buffer("xSumBuf", "a sum for each level of the tree", Length.TREE)
+            else:
+                yield Buffer(f"x{statistic.title()}Buf", f"the {statistic} of each slice", Length.STATS)
+
+    def _of_schedule(self, schedule: Schedule) -> Iterator[Buffer]:
+        count = len(self.reduction.statistics)
+        if schedule is Schedule.FULL_LOAD:
+            yield Buffer("packedBuf", "the result before it is unpacked", Length.ELEMENTS, Type.Y, need=Need.PACKED)
+        elif self.batches_chunks:
+            yield Buffer("batchBuf", "the statistics of one batch", Length.STATS, arrays=count, need=Need.BATCHED)
+        if self._reuses_exps(schedule) and not self.chip.needs_scratch:
+            yield Buffer("expBuf", "the exps of a 16-bit x", Length.ELEMENTS, need=Need.NARROW)
+        if schedule is Schedule.TEAMS:
+            for name, holds, length, position in (
+                ("ownQueue", "this core's record", Length.STATS, "VECOUT"),
+                ("teamQueue", "the records of its team", Length.PARTIALS, "VECIN"),
+            ):
+                yield Buffer(name, holds, length, arrays=count, position=position, slots=Slots.ONE, need=Need.TEAM)
+
+    def _scratch(self) -> Iterator[Buffer]:
+        """Without vector registers, each step goes through UB."""
+        if not self.chip.needs_scratch:
+            return
+        yield Buffer("workBuf", "a chunk in fp32", Length.ELEMENTS, shared=True)
+        yield Buffer("tempBuf", "scratch arrays", Length.STATS, arrays=self.chip.temp_stats, shared=True)
+        if "Row" in self.walks:
+            need = Need.BY_ROW if "Column" in self.walks else None
+            yield Buffer("rowBuf", "a vector for each row", Length.ROW_VECTORS, need=need, shared=True)
+            yield Buffer("blockBuf", "a block for each row", Length.ROW_BLOCKS, need=need, shared=True)
+        if self.layout.has_a0:
+            for name, holds in (("identityBuf", "each entry's own offset"), ("spreadBuf", "that of its first row")):
+                yield Buffer(name, holds, Length.STATS, Type.OFFSET, need=Need.FOLDED, shared=True)
