@@ -170,8 +170,8 @@ def far_ends(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> 
 
     for shape in shapes:
         with only_end_programs(), mock.patch.object(torch, "empty_like", empty_like):
-            chunk = mock.patch.object(module, "CHUNK_ELEMENTS", 2**18) if shape[1] > 2**31 else nullcontext()
-            with chunk:  # so that a part has tens of chunks, and not hundreds
+            many_parts = mock.patch.multiple(module, BUSY_PROGRAMS=2**18, MAX_PARTS=2**15)  # so that each is short
+            with many_parts if shape[1] > 2**31 else nullcontext():
                 y = function(x[0, 0, 0].expand(shape), 1)
         assert y[-1, -1, -1] != 0, f"[offsets] the end of the result is not written for {list(shape)}"
 

@@ -11,6 +11,7 @@ from torch.func import grad, jacfwd, jacrev, jvp, vmap
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch.testing._internal.two_tensor import TwoTensor
+from torch.utils.checkpoint import checkpoint
 
 
 @pytest.fixture
@@ -41,6 +42,12 @@ def batched_gradients(softmax, x):
     return torch.autograd.grad(y, x, torch.stack([x, x.square()]).detach(), is_grads_batched=True)
 
 
+def checkpointed(softmax, x):
+    x = x.clone().requires_grad_()
+    y = checkpoint(loss(softmax), x, use_reentrant=False)
+    return torch.autograd.grad(y, x)
+
+
 def zero_gradient(softmax, x):
     """sgn's backward gives a tensor of zeros that has no memory."""
     return torch.autograd.grad(softmax(x := x.clone().requires_grad_(), 1).sgn().sum(), x)[0].clone()
@@ -58,6 +65,8 @@ TRANSFORMS = {
     "jvp by another": lambda softmax, x: jvp(lambda s: s * softmax(x, 1), (x,), (x,)),
     "functionalize": lambda softmax, x: torch.func.functionalize(lambda t: softmax(t.clone().mul_(2), 1))(x),
     "compiled grad": lambda softmax, x: torch.compile(grad(loss(softmax)), fullgraph=True, backend="aot_eager")(x),
+    "dynamic shapes": lambda softmax, x: torch.compile(lambda t: softmax(t, 1), dynamic=True, backend="aot_eager")(x),
+    "checkpoint": checkpointed,
     "subclass": lambda softmax, x: softmax(TwoTensor(x, 2 * x), 1).b,
     "negated view": lambda softmax, x: softmax(torch.complex(x, x).conj().imag, 1),
     "inference mode": lambda softmax, x: torch.inference_mode()(softmax)(x, 1),
