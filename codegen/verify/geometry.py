@@ -21,9 +21,9 @@ ROUNDS = 4  # of asking about the neighbours of the rarest answers
 MOST_ELEMENTS = 2**20
 LEAST_UB = 1024
 
-# A count starts a new class at each of these: none, one, two, a few, past a block, a vector, two vectors, the repeats
-# of one instruction, and the runs of one copy.
-_CLASSES = (1, 2, 3, 9, 65, 129, 256, 4096)
+# A count starts a new class at each of these: none, one, two, a few, past a block, exactly 64, and then past a
+# vector, two vectors, the repeats of one instruction, and the runs of one copy.
+_CLASSES = (1, 2, 3, 9, 64, 65, 129, 256, 4096)
 _ROUGH_CLASSES = (1, 2, 3, 65)
 
 # How much of the budget of work may be gone after each of the tiers of features.
@@ -38,6 +38,8 @@ _CUTS = (
     ("part", "chunk"),
     ("chunk", "rowsPerLine"),
     ("lanes", "vector"),
+    ("tilesPerGroup", "vector"),
+    ("chunks", "xBuffers"),
     ("a0", "block"),
     ("totalRows", "rowsPerCore"),
 )
@@ -77,8 +79,10 @@ def candidates(program: AscendProgram, pair: AnyPair, count: int) -> list[Trial]
     elements = sometimes(0.5, spread(2**13, MOST_ELEMENTS), spread(16, 2**16))
     takes_columns = calls.nearest_shape(program.spec, Shape(1, 1, 2)).a0 > 1
     a0 = size(sometimes(0.3 if takes_columns else 1, 1, spread(2, np.minimum(elements, 2**14))))
-    a1 = size(sometimes(0.5, spread(1, np.clip(elements / a0, 1, 8)), spread(1, np.maximum(elements / a0, 1))))
+    a1 = size(sometimes(0.5, spread(1, np.clip(elements / a0, 1, 12)), spread(1, np.maximum(elements / a0, 1))))
     r = size(elements / a0 / a1)
+    short = sometimes(0.1, np.minimum(random.integers(2, 6, count), r), r)  # with the same number of elements
+    a1, r = a1 * r // short, short
     ub_sizes = sometimes(0.4, chip.ub_size, spread(LEAST_UB, chip.ub_size)).astype(int)
     cores = random.choice([1, 1, 1, 2, 2, 3, 4, 5, 6, 7, 9, 12, 20, chip.cores], count)
     jobs = [
@@ -98,6 +102,8 @@ def _neighbours(
     """A path that few launches take often has a rarer one beside it, such as a team that is two tiles short."""
     features, chip, calls = next(islice(_tiers(taken), 2, None)), program.chip, calls_of(program.spec)
     rarity = (1 / np.bincount(features.ravel())[features]).max(axis=1)
+    for values in _quantities(taken).values():  # and a limit is passed, if at all, near the largest values so far
+        rarity[np.argsort(values, kind="stable")[-4:]] += 1
     parents = [taken[index] for index in random.choice(len(taken), count, p=rarity / rarity.sum())]
     sizes = np.array([[*trial.shape, trial.platform.ub_size, trial.platform.cores] for trial in parents])
     factors = np.exp(random.normal(scale=0.7, size=sizes.shape) * (random.random(sizes.shape) < 0.4))
@@ -120,6 +126,7 @@ def _quantities(taken: Sequence[Trial]) -> dict[str, Array]:
     one = np.ones(len(taken), int)
     found["part"] = found.get("partRLen", found["r"])
     found["chunk"] = found.get("rChunkFactor", found["part"])
+    found["chunks"] = -(-found["part"] // np.maximum(found["chunk"], 1))
     found["width"] = found.get("tileA0Len", one) * found.get("rowsPerLine", one)
     found["lanes"] = found["width"] * np.where(found.get("packed", 0), found.get("tilesPerGroup", one), 1)
     found["rows"] = found["chunk"] * found.get("tilesPerGroup", one)

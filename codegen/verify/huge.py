@@ -1,9 +1,10 @@
 """Runs the far end of tensors far too large to hold, where an index of too few bits goes wrong."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,21 +17,14 @@ from codegen.verify.checks import Check, held
 from codegen.verify.geometry import Trial, trials
 
 LAST_ROWS = 8192 + 5
+MOST_ELEMENTS = 2**18  # in the tile that is run
+SWITCHES = ("fullLoad", "packed", "bypassL2")
 
 
 def checks(program: AscendProgram, pair: AnyPair) -> Iterator[Check]:
     if not {"totalTiles", "tilesPerCore"} <= set(program.fields):
         return
-    spec, calls = program.spec, calls_of(program.spec)
-    past_a_gap = 2**program.chip.gap_bits // program.op.inputs[0].dtype(pair).size + 8200
-    shapes = [Shape(2**32 + 5, 3, 1), Shape(2**23 + 5, 515, 1), Shape(2**16 + 1, 70001, 1), Shape(2**26 + 1, 9, 9)]
-    shapes += [Shape(2**15 + 5, 128, 1030), Shape(2**14 + 1, 9001, 30), Shape(1, 2, past_a_gap)]
-    # Tiled for one core, they have no teams. A single long slice is tiled for two, to get one.
-    jobs = [(shape, 1) for shape in shapes] + [(Shape(1, 2**33 + 5, a0), 2) for a0 in (1, 3)]
-    taken = [
-        (shape, Platform(program.chip.ub_size, n)) for shape, n in jobs if calls.nearest_shape(spec, shape) == shape
-    ]
-    for trial in trials(program, pair, taken):
+    for trial in _chosen(program, pair):
         tiling, shape = trial.launch.tiling, trial.shape
         if trial.platform.cores == 1:
             rows, changes = shape.r, {"tilesPerCore": tiling["totalTiles"] - 1, "usedCoreNums": 2}
@@ -41,6 +35,29 @@ def checks(program: AscendProgram, pair: AnyPair) -> Iterator[Check]:
         end = Shape(1, rows, min(max(tiling.get("tileA0Tail", 1), 1), shape.a0, 8192))
         run = partial(_far_end, program, pair, trial, end, changes)
         yield Check("far end, past 2^32 elements", shape, pair.suffix, run, work=40_000 + end.size)
+
+
+def _chosen(program: AscendProgram, pair: AnyPair) -> list[Trial]:
+    """Tiled for one core, a tensor has no teams. A single long slice is tiled for two, to get one."""
+
+    def tiled(shapes: Iterable[Shape], cores: int, ub_size: int = program.chip.ub_size) -> list[Trial]:
+        usable = [shape for shape in shapes if calls_of(program.spec).nearest_shape(program.spec, shape) == shape]
+        return trials(program, pair, [(shape, Platform(ub_size, cores)) for shape in usable])
+
+    # One for each combination of the tiling's switches, of which some are set only for a large tensor.
+    slabs = product([3, 64, 515, 4096, 9001, 16384, 24576, 70001], [1, 9, 64, 1024, 1030])
+    kinds: dict[object, Trial] = {}
+    for trial in tiled((Shape(2**32 // (r * a0) + 5, r, a0) for r, a0 in slabs), cores=1):
+        tiling = trial.launch.tiling
+        switches = tuple(tiling.get(name) for name in SWITCHES)
+        if trial.shape.r * tiling.get("tileA0Tail", 1) <= MOST_ELEMENTS:
+            kinds.setdefault((switches, trial.shape.a0 > 1, tiling.get("tileA0Outer", 1) > 1), trial)
+    past_a_gap = 2**program.chip.gap_bits // program.op.inputs[0].dtype(pair).size + 8200
+    extremes = tiled([Shape(2**32 + 5, 2, 1), Shape(1, 2, past_a_gap)], cores=1)
+    extremes += tiled([Shape(1, 2**33 + 5, 3)], cores=2)
+    # With little UB, these have over 2^31 tiles along A0, and over 2^31 chunks in a part.
+    cut_small = tiled([Shape(1, 1, 2**40 + 5)], 1, ub_size=8192) + tiled([Shape(1, 2**40 + 5, 1)], 2, ub_size=4096)
+    return [*kinds.values(), *extremes, *(trial for trial in cut_small if trial.launch.cores)]
 
 
 def _far_end(program: AscendProgram, pair: AnyPair, trial: Trial, tile: Shape, changes: dict[str, int]) -> float | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 from codegen.arrays import Shape
 from codegen.errors import KernelFault
@@ -23,6 +24,8 @@ def checks(program: AscendProgram, pair: AnyPair) -> Iterator[Check]:
     with_buffer = [trial for trial in rows if any(trial.launch.tiling.get(field) for field in sized)][:1]
     shape = calls_of(program.spec).nearest_shape(program.spec, Shape(24, 200, 24))
     yield Check("launcher, bad calls", shape, pair.suffix, partial(_bad_calls, program, pair, shape, with_buffer), 0)
+    if sized:
+        yield Check("launcher, buffer sizes", shape, pair.suffix, partial(_buffer_sizes, program, pair, *sized), 1)
     run = partial(_changing_calls, program, pair, shape, with_buffer)
     yield Check("launcher, changing calls", shape, pair.suffix, run, work=200_000)
 
@@ -56,6 +59,18 @@ def _changing_calls(program: AscendProgram, pair: AnyPair, shape: Shape, with_bu
         except KernelFault as fault:
             raise KernelFault(f"{fault} (in call {number} of the launcher, {call})") from None
     return max(ratio for ratio, call in zip(ratios, calls, strict=True) if call.pair == pair)
+
+
+def _buffer_sizes(program: AscendProgram, pair: AnyPair, field: str) -> float:
+    """The size function asks for all that the tiling needs. A null tensor keeps these calls from launching."""
+    nearest, null = partial(calls_of(program.spec).nearest_shape, program.spec), program.op.inputs[0].name
+    shapes = [nearest(Shape(a1, 3**power, a0)) for a1, power, a0 in product((1, 40), range(5, 14), (1, 40, 1000))]
+    asked = trials(program, pair, [(shape, Platform.of(program.chip)) for shape in shapes])
+    calls = [LauncherCall(pair, trial.shape, trial.platform, null=null) for trial in asked]
+    for trial, call, answer in zip(asked, calls, call_launcher(program, calls), strict=True):
+        if answer.buffer_bytes < (needed := trial.launch.tiling.get(field, 0)):
+            raise KernelFault(f"[launcher] it asks for {answer.buffer_bytes} bytes, but needs {needed} ({call})")
+    return 0
 
 
 def _bad_calls(program: AscendProgram, pair: AnyPair, shape: Shape, with_buffer: Sequence[Trial]) -> float:

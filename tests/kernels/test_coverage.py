@@ -18,7 +18,7 @@ UNREACHABLE = {
 }
 # The steps are shared by all schedules, and auto's tiling gives them less than the named algorithms can.
 UNREACHABLE_IN_AUTO = {
-    r"second trip in (ColumnMaxSum|RowMaxSum|ColumnNormalise|RowNormalise|MergeStats): for \(uint16_t slab": (
+    r"second trip in (ColumnMaxSum|RowMaxSum|ColumnNormalise|RowNormalise|MergeVectors): for \(uint16_t slab": (
         "its online kernel takes one tile at a time"
     ),
     r"second trip in Sweep: .*MAX_REPEATS": "its lines are too wide for UB to hold 256, and it packs smaller tiles",
@@ -31,7 +31,7 @@ PRELUDE = """
 #pragma GCC optimize("O0")
 """
 LOOP = re.compile(r"^( *)((?:for|while) \((?:[^{}\n]|\n(?= *[^ }])|\{[^\n]*\})*?\) \{)$", re.MULTILINE)
-FUNCTION = re.compile(r"^ *(__aicore__|__simd_vf__|__simd_callee__) inline ")
+FUNCTION = re.compile(r"^ *(__aicore__|__simd_vf__|__simd_callee__) (static )?inline ")
 
 
 def with_counted_loops(text):

@@ -1,2 +1,64 @@
 # Mutants that `verify` passes, each with the reason that it changes no result. These labels are model-labelled.
 # An entry has `functions`, `reason`, and usually `line` and `becomes`: parts of the old and the new line.
+
+# The tiling's search. Whatever it picks has passed `Fits`, so it is right, though it may be slower.
+- functions: [Cycles, FullLoadCycles, OnlineCycles, LeastOnlineCycles, OnlineLineCycles, VectorCycles, PassOf, ReadOnce, WriteBackCycles]
+  reason: The estimate of time only chooses among plans that fit.
+- functions: [""]
+  line: LAUNCH_CYCLES = 37
+  reason: This constant only weighs the number of cores against the work.
+- functions: [CoresWorthLaunching]
+  line: WORK_CYCLES * a1
+  reason: Any number of cores from 1 to the device's is right.
+- functions: [Try]
+  line: std::max<int64_t>(cores / tiles, 2)
+  reason: It tries teams of another size.
+- functions: [Try]
+  line: fitsWhole && tiles > FEW * cores
+  becomes: if (false)
+  reason: The search goes on where it could have stopped.
+- functions: [TryWholeRows]
+  line: bestShare = 2 * fold > r
+  reason: The search tries more folds.
+- functions: [Grouped]
+  line: plan.across == 1
+  becomes: plan.across == 0
+  reason: Tiles are never grouped, which takes more copies.
+
+# Speed alone.
+- functions: [RememberedTiling]
+  line: each.key == key
+  becomes: if (false)
+  reason: The tiling is computed again on each call.
+
+# The same program.
+- functions: [Tiles]
+  line: int64_t group = 1;
+  reason: Init sets it before any use, to a count of tiles in UB, which is far below 2^31.
+- functions: [KeepNanAndInf]
+  line: int64_t previous = 0;
+  reason: The constructor sets it before the destructor reads it.
+- functions: [SoftmaxV2AutoOnline]
+  line: int64_t firstKept = 0;
+  reason: Init sets it before any use.
+- functions: [""]
+  line: constexpr int64_t VL = 64;
+  becomes: int32_t
+  reason: The constant fits, and each use widens it again.
+- functions: [softmax_auto_bf16_fp32_launch]
+  line: Launch(4,
+  becomes: Launch((2 * 4),
+  reason: The last entry is the default of the switch.
+- functions: [CopyRuns]
+  line: params(1, runs.rest
+  becomes: 0, 1, 0)
+  reason: A copy of one run has no gap to step over.
+- functions: [CopyRuns]
+  line: fields.ubGap, 0)
+  becomes: fields.ubGap, 1)
+  reason: The field is reserved, and not read.
+
+# The spec's own entries compile to the same code. tests/kernels/test_pairs.py checks which other pairs compile.
+- functions: [""]
+  line: IS_PAIR
+  reason: It only changes which pairs of types outside the spec are refused at compile time.
