@@ -78,11 +78,19 @@ class AscendProgram:
         }
         self.program = build({**sources, "runner.cpp": runner}, "runner.cpp", chip, flags)
 
-    def execute(self, pair: AnyPair, shape: Shape, inputs: Arrays, platform: Platform | None = None) -> Arrays:
+    def execute(
+        self,
+        pair: AnyPair,
+        shape: Shape,
+        inputs: Arrays,
+        platform: Platform | None = None,
+        changes: Mapping[str, int] | None = None,
+    ) -> Arrays:
         """On the whole chip, unless a platform is given."""
+        platform = platform or Platform.of(self.chip)
         with tempfile.TemporaryDirectory() as name:
             self.write_operands(Path(name), inputs)
-            if shape.size and not self.launch(pair, shape, platform or Platform.of(self.chip), Path(name)).cores:
+            if shape.size and not self.launch(pair, shape, platform, Path(name), changes).cores:
                 raise too_long(shape, self.chip.target)
             return self.read_outputs(Path(name), pair, shape)
 

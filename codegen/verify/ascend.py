@@ -46,11 +46,14 @@ def geometry_checks(program: AscendProgram, pair: AnyPair, budget: int = GEOMETR
     """Launches that take each path through the kernel, the tiling and the launcher."""
     asked = geometry.candidates(program, pair, budget // WORK_A_CANDIDATE)
     _check_answers(program, asked)
-    chosen = geometry.choose([trial for trial in asked if trial.launch.cores], budget)
-    for trial in geometry.tightened(program, pair, chosen):
-        inputs = partial(cases_of(program.spec).varied, program.spec, pair, trial.shape)
-        run = partial(_run, program, pair, [trial], inputs)
-        yield Check("each kind of tiling, UB full", trial.shape, pair.suffix, run, trial.work)
+    taken = [trial for trial in asked if trial.launch.cores]
+    for name, chosen in {
+        "each kind of tiling, UB full": geometry.tightened(program, pair, geometry.choose(taken, budget)),
+        "a short last team": geometry.with_a_short_team(taken),
+    }.items():
+        for trial in chosen:
+            inputs = partial(cases_of(program.spec).varied, program.spec, pair, trial.shape)
+            yield Check(name, trial.shape, pair.suffix, partial(_run, program, pair, [trial], inputs), trial.work)
     roomy = [trial for trial in asked if trial.platform.ub_size == program.chip.ub_size][: len(asked) // 8]
     yield Check(
         "more UB than may be used", roomy[0].shape, pair.suffix, partial(_spare_ub, program, pair, roomy), 10**6
@@ -74,7 +77,7 @@ def _run(
         want = reference.expected(spec, pair, inputs)
         for trial in runs:
             try:
-                got = program.execute(pair, trial.shape, inputs, trial.platform)
+                got = program.execute(pair, trial.shape, inputs, trial.platform, trial.changes)
                 ratios.append(held(reference.compare(spec, pair, got, want)))
             except KernelFault as fault:
                 raise KernelFault(f"{fault} (on {trial.platform})") from None

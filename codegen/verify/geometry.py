@@ -8,7 +8,7 @@ fact, and then each pair of facts.
 import heapq
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, islice
+from itertools import combinations, islice, product
 
 import numpy as np
 
@@ -50,6 +50,7 @@ class Trial:
     shape: Shape
     platform: Platform
     launch: Launch
+    changes: Mapping[str, int] | None = None  # to the fields of the tiling
 
     @property
     def work(self) -> int:
@@ -81,15 +82,15 @@ def candidates(program: AscendProgram, pair: AnyPair, count: int) -> list[Trial]
     a0 = size(sometimes(0.3 if takes_columns else 1, 1, spread(2, np.minimum(elements, 2**14))))
     a1 = size(sometimes(0.5, spread(1, np.clip(elements / a0, 1, 12)), spread(1, np.maximum(elements / a0, 1))))
     r = size(elements / a0 / a1)
-    short = sometimes(0.1, np.minimum(random.integers(2, 6, count), r), r)  # with the same number of elements
-    a1, r = a1 * r // short, short
     ub_sizes = sometimes(0.4, chip.ub_size, spread(LEAST_UB, chip.ub_size)).astype(int)
     cores = random.choice([1, 1, 1, 2, 2, 3, 4, 5, 6, 7, 9, 12, 20, chip.cores], count)
     jobs = [
         (calls.nearest_shape(program.spec, Shape(*shape)), Platform(ub_size, blocks, other_reading=index % 2 == 1))
         for index, (*shape, ub_size, blocks) in enumerate(np.c_[a1, r, a0, ub_sizes, cores].tolist())
     ]
-    asked = trials(program, pair, jobs)
+    # Chance seldom gives slabs of a few wide rows, of which UB holds just a few.
+    wide = product((20, 45), (2, 3), range(528, 2200, 112) if takes_columns else ())
+    asked = trials(program, pair, jobs + [(Shape(*shape), Platform(chip.ub_size, 1)) for shape in wide])
     for _ in range(ROUNDS):
         if taken := [trial for trial in asked if trial.launch.cores]:
             asked += trials(program, pair, list(_neighbours(program, taken, random, count // 3)))
@@ -196,6 +197,18 @@ def choose(taken: Sequence[Trial], whole_budget: int) -> list[Trial]:
                 missing[features[index]] = False
                 budget -= work[index]
     return [taken[index] for index in chosen]
+
+
+def with_a_short_team(taken: Sequence[Trial]) -> list[Trial]:
+    """Two teams, of which one has three rounds or more and the other a single one. A tiling chooses that only for
+    large tensors, so these are small ones with their tiles dealt out anew."""
+    cheapest: dict[bool, Trial] = {}
+    for trial in sorted(taken, key=lambda trial: trial.work):
+        tiling = trial.launch.tiling
+        if 1 < tiling.get("parts", 1) < trial.launch.cores and tiling.get("totalTiles", 0) > 3:
+            changes = {"tilesPerCore": tiling["totalTiles"] - 1, "usedCoreNums": 2 * tiling["parts"]}
+            cheapest.setdefault(trial.shape.a0 > 1, replace(trial, changes=changes))
+    return list(cheapest.values())
 
 
 def tightened(program: AscendProgram, pair: AnyPair, chosen: Sequence[Trial]) -> list[Trial]:

@@ -56,7 +56,7 @@
 - functions: [CopyRuns]
   line: fields.ubGap, 0)
   becomes: fields.ubGap, 1)
-  reason: The field is reserved, and not read.
+  reason: The vendor documents the field as reserved, with no meaning.
 
 # The spec's own entries compile to the same code. tests/kernels/test_pairs.py checks which other pairs compile.
 - functions: [""]
