@@ -101,6 +101,7 @@ CHOICES = {
     "rows that fit are loaded whole": ((4096, 4096, 1), lambda t: t["fullLoad"] and not t["packed"]),
     "many long rows need no team": ((4096, 30000, 1), lambda t: not t["fullLoad"] and not t["workspaceBytes"]),
     "one long row is shared": ((1, 2**22, 1), lambda t: t["parts"] == t["usedCoreNums"] > 8),
+    "small slabs share a buffer even if padded": ((30000, 3, 79), lambda t: t["tilesPerGroup"] > 8),
     "narrow rows are folded": ((8192, 512, 8), lambda t: t["rowsPerLine"] > 1),
     "wide rows are cut on cache lines": ((4, 20, 10**6), lambda t: t["tileA0Outer"] > 1 and t["tileA0Len"] % 32 == 0),
 }
