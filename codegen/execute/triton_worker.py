@@ -141,7 +141,13 @@ def run(
     module = _module(path)
     with _lowered(module, constants):
         call: Any = {"execute": _execute, "gradient": _gradient, "inside": _inside}[function]
-        return call(module, view, *arguments)
+        try:
+            return call(module, view, *arguments)
+        except importlib.import_module("triton.runtime.errors").InterpreterError as error:
+            cause: BaseException = error
+            while cause.__cause__:  # the interpreter wraps an error once more for each call that it passes
+                cause = cause.__cause__
+            raise RuntimeError(f"in a kernel: {type(cause).__name__}: {cause}") from None
 
 
 def compile_for(path: str, scratch: str, architecture: str, function: str, arguments: list[Any]) -> list[Any]:

@@ -51,7 +51,7 @@ def errors(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> No
     for dim in (3, -4):
         _raises(IndexError, "out of range", lambda: function(x, dim))  # noqa: B023
     types = list(TORCH_TYPES.values())
-    offered = [(TORCH_TYPES[p.input], TORCH_TYPES[p.output]) for p in spec.dtypes]
+    offered = module._DTYPES
     for source, result in [(a, b) for a in [*types, torch.float64] for b in (*types, a) if (a, b) not in offered]:
         message = _raises(TypeError, "no kernel", lambda: getattr(module, spec.op)(x.to(source), 1, result))  # noqa: B023
         possible = source in types and result in (source, torch.float32)
@@ -98,7 +98,7 @@ def transforms(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -
 
 def autocast(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
     """On a tensor that only claims to be on a GPU."""
-    offered = [(TORCH_TYPES[p.input], TORCH_TYPES[p.output]) for p in spec.dtypes]
+    offered = module._DTYPES
     source = TORCH_TYPES[pair.input]
     for enabled in (True, False):
         wanted = torch.float32 if enabled and (source, torch.float32) in offered else source
