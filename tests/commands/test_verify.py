@@ -41,7 +41,7 @@ TRITON = "algorithm: online\ndtypes: fp16\ntargets: [triton]"
 
 # A spec, a pattern in its output, what an edit makes of that, and what verify must then say.
 EDITS = {
-    "the budget lacks the run buffer": (AUTO, r"Chunks\(plan\) > RUN_CHUNKS", "false", r"\[ub-exhausted\]"),
+    "the budget lacks the batch buffer": (AUTO, r"plan.chunks > BATCH_CHUNKS", "false", r"\[ub-exhausted\]"),
     "the launcher's key is too short": (ONLINE, r"(key\{.*)platform.ubSize", r"\g<1>1", "of the launcher"),
     "the launcher is not C++": (ONLINE, "namespace {", "namespace of nonsense {", r"compile\] host/launch.asc:\d+"),
     "a loop never ends": (ONLINE, r"done \+= fields.mostRuns\) \{", 'done += 0) { asm(""); continue;', "had not ended"),
@@ -50,12 +50,17 @@ EDITS = {
 MORE_EDITS = {
     "the launcher swaps x and y": (ONLINE, r"Bytes\(x\), Bytes\(y\)", "Bytes(y), Bytes(x)", "of the launcher"),
     "a short last team skips its barriers": (AUTO, r"(\+\+\w+\) \{\s*)SyncAll\(\);", r"\1", r"\[hang\].*SyncAll"),
-    "runs of chunks are copied": (AUTO, r"MergeMaxSum\((total, run)", r"CopyMaxSum(\1", r"at index \[.*got .*wanted"),
+    "batches of chunks are copied, not merged": (
+        AUTO,
+        r"MergeMaxSum\(total, batch, layout.stats\);",
+        "CopyValues(total.max, batch.max, layout.stats); CopyValues(total.sum, batch.sum, layout.stats);",
+        r"at index \[.*got .*wanted",
+    ),
     "the launcher's key lacks the cores": (ONLINE, r"(key\{.*)platform.numBlocks", r"\g<1>1", r"\[launcher\]"),
     "the launcher drops the stream": (ONLINE, "0, stream>>>", "0, nullptr>>>", "caller's stream"),
     "dropped EnQue": (ONLINE, r"xQueue.EnQue\(x\);", "", r"\[queue-empty\] core 0 at dav310/\w+.h:\d+"),
     "dropped FreeTensor": (ONLINE, r"yQueue.FreeTensor\(y\);", "", r"\[never-freed\]"),
-    "wrong stride unit": (ONLINE, r"gap <= MAX_GAP \? gap : 0", "gap / 32", r"\[(written-twice|wrong-value)\]"),
+    "wrong stride unit": (ONLINE, r"AtMost\(gap, MAX_GAP\)", "gap / 32", r"\[(written-twice|wrong-value)\]"),
     "unmasked tail": (ONLINE, r"PadLastLine\(x, chunk\);", "", r"\[(copy-slack|uninitialised)\]"),
     "undersized buffer": (ONLINE, r"elements \* sizeof\(T2\)", "elements", r"\[ub-bounds\]"),
     "output of zeros": (ONLINE, r"Duplicate\(one, 1.0f\)", "Duplicate(one, 0.0f)", "got 0, wanted"),
