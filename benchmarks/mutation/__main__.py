@@ -8,7 +8,7 @@ from argparse import ArgumentParser
 from collections import Counter
 from collections.abc import Iterator
 
-from benchmarks.mutation.judge import SPEC, Verdict, judge, population, sample
+from benchmarks.mutation.judge import SPEC, Verdict, fault_without_a_mutant, judge, population, sample
 from benchmarks.mutation.mutants import Mutant
 
 
@@ -31,6 +31,8 @@ def main() -> int:
     arguments = parser.parse_args()
     totals: dict[str, Counter[str]] = {}
     for target in arguments.target or SPEC.targets:
+        if fault := fault_without_a_mutant(target):
+            parser.exit(2, f"{target} fails without any mutant: {fault}\n")
         totals[target] = Counter()
         for mutant, verdict in verdicts(target, arguments.count, arguments.seed, arguments.operator):
             totals[target][verdict.outcome] += 1

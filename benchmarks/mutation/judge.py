@@ -65,7 +65,7 @@ def sample(target: str, seed: int) -> Iterator[Mutant]:
 
 
 def judge(target: str, mutant: Mutant) -> Verdict:
-    """A mutant that is listed as harmless is still run, but with the first pair only."""
+    """A mutant that is listed as harmless is still run, but with one pair and, on Ascend, fewer launches."""
     files = mutant.applied(sources(target))
     reason = next((entry.reason for entry in harmless_for(target) if entry.covers(mutant)), None)
     if mutant.file.endswith(".py"):
@@ -75,9 +75,15 @@ def judge(target: str, mutant: Mutant) -> Verdict:
             return Verdict("does not compile")
     pairs = [None] if part_of(mutant.file) == "launcher" else PAIRS[:1] if reason else PAIRS
     for pair in pairs:
-        if finding := _remembered_finding(target, files, pair):
+        if finding := _remembered_finding(target, files, pair, brief=bool(reason)):
             return Verdict("does not compile" if NOT_COMPILED.search(finding) else "caught", finding)
     return Verdict("harmless", reason) if reason else Verdict("survived")
+
+
+def fault_without_a_mutant(target: str) -> str:
+    """If the source fails as it is, every mutant would count as caught."""
+    pairs = [*PAIRS, None] if target in CHIPS else PAIRS
+    return next(filter(None, (_remembered_finding(target, sources(target), pair) for pair in pairs)), "")
 
 
 @cache
@@ -87,16 +93,16 @@ def _checks_digest() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in [*paths, Path(__file__)])).hexdigest()
 
 
-def _remembered_finding(target: str, files: Mapping[str, str], pair: str | None) -> str:
-    key = repr((_checks_digest(), target, sorted(files.items()), pair))
-    path = kept(key, "finding", lambda path: path.write_text(json.dumps(_finding(target, files, pair))))
+def _remembered_finding(target: str, files: Mapping[str, str], pair: str | None, brief: bool = False) -> str:
+    key = repr((_checks_digest(), target, sorted(files.items()), pair, brief))
+    path = kept(key, "finding", lambda path: path.write_text(json.dumps(_finding(target, files, pair, brief))))
     return str(json.loads(path.read_text()))
 
 
-def _finding(target: str, files: Mapping[str, str], pair: str | None) -> str:
+def _finding(target: str, files: Mapping[str, str], pair: str | None, brief: bool) -> str:
     """The first failure, or nothing."""
     try:
-        for check in _checks(target, files, pair):
+        for check in _checks(target, files, pair, brief):
             try:
                 check.run()
             except (KernelFault, Refused) as fault:
@@ -106,7 +112,7 @@ def _finding(target: str, files: Mapping[str, str], pair: str | None) -> str:
     return ""
 
 
-def _checks(target: str, files: Mapping[str, str], suffix: str | None) -> Iterator[Check]:
+def _checks(target: str, files: Mapping[str, str], suffix: str | None, brief: bool) -> Iterator[Check]:
     """The cheapest first. Without a pair, those of the launcher, which needs all of them built together."""
     if suffix is None:
         program = AscendProgram(SPEC, CHIPS[target], files)
@@ -120,5 +126,8 @@ def _checks(target: str, files: Mapping[str, str], suffix: str | None) -> Iterat
     program = AscendProgram(spec, CHIPS[target], {**files, **host})  # a launcher for this one entry
     named = sorted(ascend.named_checks(program, spec.dtypes[0]), key=lambda check: check.cost)
     yield from (check for check in named if check.cost <= SMALL)
+    if brief:
+        yield from ascend.geometry_checks(program, spec.dtypes[0], ascend.GEOMETRY_WORK // 6)
+        return
     rest = [*ascend.geometry_checks(program, spec.dtypes[0]), *(check for check in named if check.cost > SMALL)]
     yield from sorted(rest, key=lambda check: check.cost)
