@@ -3,6 +3,7 @@
 It needs only torch, triton and generated/. Nothing is launched, so the tensors are on the CPU.
 """
 
+import time
 import timeit
 from argparse import ArgumentParser
 from collections.abc import Callable
@@ -16,7 +17,7 @@ import triton
 
 from benchmarks.gpu_timing import MODULE, load_module
 
-CALLS = 100  # in each round
+CALLS = 20  # in each round
 
 
 @triton.jit  # type: ignore[untyped-decorator]
@@ -63,7 +64,7 @@ def main() -> None:
     with mock.patch.object(type(_kernel), "run", lambda *args, **kwargs: None):
         for _ in range(arguments.rounds):  # they take turns, so that a busy moment does not hit only one of them
             for name, call in calls.items():
-                best[name] = min(best[name], timeit.timeit(call, number=CALLS) / CALLS)
+                best[name] = min(best[name], timeit.timeit(call, timer=time.thread_time, number=CALLS) / CALLS)
     print("| call | us | over the minimal wrapper |\n| --- | --- | --- |")
     for name, seconds in best.items():
         print(f"| {name} | {seconds * 1e6:.1f} | {seconds / best['minimal wrapper']:.2f} |")
