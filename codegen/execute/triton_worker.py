@@ -3,6 +3,7 @@
 Triton chooses between interpreting and compiling when it is imported, which is not ours to decide in a user's process.
 """
 
+import gc
 import importlib
 import mmap
 import os
@@ -167,6 +168,7 @@ def compile_for(path: str, scratch: str, architecture: str, function: str, argum
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # NumPy's when the interpreter meets inf or NaN, and Triton's to its own users
     torch.set_num_threads(1)
+    gc.set_threshold(100_000)  # the interpreter makes many small objects, and each full collection visits all of torch
     os.environ["PYTORCH_JIT"] = "0"  # or the first forward-mode call spends seconds on scripting what we never use
     if sys.argv[1] == "compile":
         os.environ.pop("TRITON_INTERPRET", None)

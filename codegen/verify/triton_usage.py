@@ -16,7 +16,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from codegen.execute.triton_worker import TORCH_TYPES, load, unbacked
 from codegen.spec import Pair, SoftmaxSpec
-from codegen.spec.model import distinct_name
 
 
 def _sample(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> tuple[Callable[..., Any], torch.Tensor]:
@@ -145,7 +144,7 @@ def importing(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
     """The same text again, by its path alone and twice, must share the op and offer it under a plain name too."""
     assert module.__file__
     for _ in range(2):
-        name = distinct_name(spec)
+        name = module._op.name().partition("::")[2].rpartition("_")[0]  # without its hash
         while hasattr(torch.ops.softmax_codegen, name):
             name += "_"
         assert load(module.__file__, None)._op is module._op, "[hidden-op] the same source gives another op"

@@ -154,3 +154,10 @@ def test_ctrl_c_stops_a_kernel_that_is_running(tmp_path):
         verify.send_signal(signal.SIGINT)
         assert b"Traceback" not in verify.communicate(timeout=10)[1] and verify.returncode == 130
     assert not any(Path("/proc", pid).exists() for pid in (tmp_path / "pids").read_text().split())
+
+
+def test_a_module_with_more_pairs_than_the_spec_passes():
+    files = generate_target(spec_of(autograd=True), "triton")
+    for check in checks(execute.TritonProgram(spec_of(dtypes="fp16", autograd=True), files)):
+        if check.shape == Shape(2, 3, 5):  # those of how it behaves in PyTorch
+            check.run()
