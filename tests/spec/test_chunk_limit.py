@@ -44,6 +44,25 @@ def test_the_largest_chunk_runs_and_one_more_row_exhausts_ub(target, layout, alg
         kernel.launch(pair, shape, Platform.of(CHIPS[target]), changes=fields | {"rChunkFactor": largest + 1})
 
 
+@pytest.mark.parametrize(
+    ("target", "algorithm", "dtype"),
+    [
+        ("ascend910b", "online", "fp32"),
+        ("ascend950", "recompute", "bf16"),
+        pytest.param("ascend950", "online", "fp16", marks=pytest.mark.full),
+        pytest.param("ascend910b", "recompute", "fp16", marks=pytest.mark.full),
+    ],
+)
+def test_the_largest_chunk_is_tiled_whatever_the_columns(target, algorithm, dtype):
+    keys = {"layout": "ARA", "algorithm": algorithm, "dtypes": dtype, "targets": target}
+    largest = largest_chunk(**keys)
+    kernel = program(spec_of(**keys, chunk=f"{{r: {largest}}}"), target)
+    code, platform = kernel.dtype_code(kernel.spec.dtypes[0]), Platform.of(CHIPS[target])
+    shapes = [Shape(3, chunks * largest, a0) for chunks in (1, 2, 65, 4097) for a0 in range(1, 258)]
+    launches = kernel.tile([(shape, code, platform) for shape in shapes])
+    assert [shape for shape, launch in zip(shapes, launches, strict=True) if not launch.cores] == []
+
+
 # What the first release took: for fp32, fp16, and fp16 to fp32.
 RELEASED = {
     ("ascend950", "ARA", "online"): (1983, 1322, 1321),
