@@ -27,6 +27,7 @@ PAIRS = ("fp16", "fp32", "bf16_fp32")  # one at a time, since most mutants fail 
 TURNS = ("kernel", "tiling", "kernel", "kernel", "launcher", "kernel", "tiling", "kernel", "kernel", "kernel")
 NOT_COMPILED = re.compile("does-not-compile|NameError|UnboundLocalError")  # Python finds those only when it runs
 SMALL = 100_000  # the work of a named case that is run before the others are even chosen
+BRIEF_TRITON = 8192  # the work of a forward check of one view, with small tiles too
 
 
 class Verdict(NamedTuple):
@@ -65,7 +66,7 @@ def sample(target: str, seed: int) -> Iterator[Mutant]:
 
 
 def judge(target: str, mutant: Mutant) -> Verdict:
-    """A mutant that is listed as harmless is still run, but with one pair and, on Ascend, fewer launches."""
+    """A mutant that is listed as harmless is still run, but with one pair and fewer launches."""
     files = mutant.applied(sources(target))
     reason = next((entry.reason for entry in harmless_for(target) if entry.covers(mutant)), None)
     if mutant.file.endswith(".py"):
@@ -120,7 +121,8 @@ def _checks(target: str, files: Mapping[str, str], suffix: str | None, brief: bo
         return
     spec = SPEC.model_copy(update={"dtypes": (named_pair(SPEC.dtypes, suffix),)})
     if target == "triton":
-        yield from sorted(triton.checks(TritonProgram(spec, files)), key=lambda check: check.cost)
+        checks = sorted(triton.checks(TritonProgram(spec, files)), key=lambda check: check.cost)
+        yield from (check for check in checks if not brief or check.cost <= BRIEF_TRITON)
         return
     host = {name: text for name, text in generate_target(spec, target).items() if name.startswith("host/")}
     program = AscendProgram(spec, CHIPS[target], {**files, **host})  # a launcher for this one entry
