@@ -128,3 +128,20 @@ def test_a_pair_with_a_16_bit_result_gets_the_room_that_it_leaves():
         for launch in kernel.tile([(shape, code, Platform.of(ASCEND950)) for code in (narrow, wide)])
     ]
     assert wide == 1 and groups[0] > groups[1]
+
+
+# The longest R that the first release's full load took, by A0: for fp32, and for fp16.
+RELEASED_LONGEST_R = {
+    ("ascend950", "ARA"): {1: (31736, 31728), 2: (15868, 15864), 5: (6336, 6320)},
+    ("ascend910b", "ARA"): {1: (15568, 23360), 2: (7784, 11680), 5: (3112, 4624), 27: (1946, 1460)},
+    ("ascend910b", "AR"): {1: (15552, 23296)},
+}
+
+
+@pytest.mark.parametrize(("target", "layout"), RELEASED_LONGEST_R)
+def test_full_load_holds_the_longest_r_of_the_first_release(target, layout):
+    kernel = program(spec_of(layout=layout, algorithm="full_load", dtypes="[fp32, fp16]"), target)
+    for a0, lengths in RELEASED_LONGEST_R[target, layout].items():
+        for pair, r in zip(kernel.spec.dtypes, lengths, strict=True):
+            x = rounded(np.random.default_rng(r).normal(scale=3, size=(2, r, a0)), pair.input)
+            assert error_of(kernel, pair, x, Platform.of(CHIPS[target])).passed, (pair, r, a0)

@@ -49,6 +49,7 @@ class Need(Enum):
     BY_ROW = "by_row"
     FOLDED = "folded"
     WIDE = "wide"  # a line has a whole vector or more
+    WIDE_OR_PACKED = "wide_or_packed"
 
 
 @dataclass(frozen=True)

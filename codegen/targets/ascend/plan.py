@@ -100,6 +100,11 @@ class Plan:
         return self.spec.shows_drift and most > self.chip.batch_lines
 
     @property
+    def temp_arrays(self) -> int:
+        """A plain full load has no running statistics to update, and the room that this saves goes to a longer R."""
+        return 2 if self.schedules == (Schedule.FULL_LOAD,) and not self.spec.adjust else self.chip.temp_stats
+
+    @property
     def keeps_exps(self) -> list[bool]:
         """For each form of the sum of exps that a schedule needs, whether it stores the exps too."""
         return sorted({self._reuses_exps(schedule) for schedule in self.schedules})
@@ -146,7 +151,8 @@ class Plan:
         if not self.chip.needs_scratch:
             return Table((x, *others, y))
         # Two operands that lie a multiple of 512 bytes apart share their banks, and take twice as long to read.
-        need = Need.WIDE if self.layout.has_a0 and not self.packs else None
+        wide = Need.WIDE_OR_PACKED if self.packs else Need.WIDE
+        need = wide if self.layout.has_a0 and not self.has_teams else None
         gap = Buffer("bankGap", "keeps the statistics off the banks of the chunks", Length.BLOCK, need=need)
         chunks = [buffer for buffer in others if buffer.length is Length.ELEMENTS]
         return Table((x, y, *chunks, gap, *(buffer for buffer in others if buffer not in chunks)))
@@ -191,7 +197,7 @@ class Plan:
         if not self.chip.needs_scratch:
             return
         yield Buffer("workBuf", "a chunk in fp32", Length.ELEMENTS, shared=True)
-        yield Buffer("tempBuf", "scratch arrays", Length.STATS, arrays=self.chip.temp_stats, shared=True)
+        yield Buffer("tempBuf", "scratch arrays", Length.STATS, arrays=self.temp_arrays, shared=True)
         if "Row" in self.walks:
             need = Need.BY_ROW if "Column" in self.walks else None
             yield Buffer("rowBuf", "a vector for each row", Length.ROW_VECTORS, need=need, shared=True)
