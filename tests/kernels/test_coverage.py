@@ -16,12 +16,14 @@ from codegen.verify import ascend
 UNREACHABLE = {
     r"function in Softmax\w+: .*\(\) \{\}": "CANN's classes have a default constructor, so ours do too",
 }
-# The steps are shared by all schedules, and auto's tiling gives them less than the named algorithms can.
+# Schedules and chips share their code, and auto's tiling does not give it all that the others can.
 UNREACHABLE_IN_AUTO = {
     r"second trip in (ColumnMaxSum|RowMaxSum|ColumnNormalise|RowNormalise|MergeVectors): for \(uint16_t slab": (
         "its online kernel takes one tile at a time"
     ),
-    r"second trip in Sweep: .*MAX_REPEATS": "its lines are too wide for UB to hold 256, and it packs smaller tiles",
+    r"ascend950/.* branch 1 in : return plan.Width\(\) <= MAX_WIDTH": (
+        "only padding a row can pass the limit, and this chip's limit is whole blocks of any type"
+    ),
 }
 
 # The model stays optimised. What follows it does not, so that each branch in the source is one in the program.
@@ -98,7 +100,10 @@ def test_every_line_branch_and_second_trip(keys, target, tmp_path, monkeypatch):
                 missed[name, number] = "function"
     print(f"{sum(map(bool, lines.values()))} of {len(lines)} lines, ", end="")
     print(f"{sum(map(bool, branches.values()))} of {len(branches)} branches")
-    shown = [f"{name}:{number}: {what} in {described(files[name], number)}" for (name, number), what in missed.items()]
+    shown = [
+        f"{target}/{name}:{number}: {what} in {described(files[name], number)}"
+        for (name, number), what in missed.items()
+    ]
     excused = UNREACHABLE | (UNREACHABLE_IN_AUTO if spec.default_name.endswith("_auto") else {})
     unexplained = [line for line in shown if not any(re.search(pattern, line) for pattern in excused)]
     assert not unexplained, "\n".join(unexplained)
