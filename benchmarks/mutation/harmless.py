@@ -18,7 +18,9 @@ class Harmless:
     becomes: str = ""
 
     def covers(self, mutant: Mutant) -> bool:
-        return mutant.function in self.functions and self.line in mutant.line and self.becomes in mutant.becomes
+        # A lost statement is a lone semicolon, which every other line of C++ would contain.
+        same = mutant.becomes == ";" if self.becomes == ";" else self.becomes in mutant.becomes
+        return mutant.function in self.functions and self.line in mutant.line and same
 
 
 def harmless_for(target: str) -> list[Harmless]:

@@ -17,6 +17,10 @@
   line: fitsWhole && tiles > FEW * cores
   becomes: if (false)
   reason: The search goes on where it could have stopped.
+- functions: [Try]
+  line: tiles < 2 * cores
+  becomes: if (false)
+  reason: One size of team is not tried.
 - functions: [TryWholeRows]
   line: bestShare = 2 * fold > r
   reason: The search tries more folds.
@@ -26,15 +30,33 @@
   reason: Tiles are never grouped, which takes more copies.
 
 # Speed alone.
+- functions: [Init]
+  line: xGm.SetL2CacheHint(
+  becomes: ";"
+  reason: The hint only says whether x is kept in L2.
+- functions: [RunsOf]
+  line: sectionPitch > chunk.sectionLen
+  becomes: sectionPitch >= chunk.sectionLen
+  reason: Sections with no gap between them are copied one by one, and not as a single run.
 - functions: [RememberedTiling]
   line: each.key == key
   becomes: if (false)
   reason: The tiling is computed again on each call.
 
+# Past any device's memory.
+- functions: [Plan]
+  line: int64_t chunks = 1;
+  becomes: int32_t
+  reason: A long slice gets chunks of thousands of elements on a real UB, so 2^31 of them would take terabytes.
+
 # The same program.
 - functions: [Tiles]
   line: int64_t group = 1;
   reason: Init sets it before any use, to a count of tiles in UB, which is far below 2^31.
+- functions: [Init]
+  line: statLen = group * tiling->totalA0Len;
+  becomes: ";"
+  reason: A packed group is a multiple of 64 tiles that are A0 wide, so the line above gives the same length.
 - functions: [KeepNanAndInf]
   line: int64_t previous = 0;
   reason: The constructor sets it before the destructor reads it.
