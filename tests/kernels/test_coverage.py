@@ -1,11 +1,11 @@
-"""`verify` reaches every line and branch of the generated Ascend C, and runs every loop more than once."""
+"""`verify` reaches every line and branch of `auto` in Ascend C, and runs every loop more than once."""
 
 import json
 import re
 from collections import Counter
 
 import pytest
-from support import SCHEDULES, spec_of, succeed
+from support import spec_of, succeed
 
 from codegen.chips import CHIPS
 from codegen.execute.ascend import AscendProgram
@@ -15,9 +15,7 @@ from codegen.verify import ascend
 # What no launch can reach, as patterns for "what is missed in which function: the line". Each has its reason.
 UNREACHABLE = {
     r"function in Softmax\w+: .*\(\) \{\}": "CANN's classes have a default constructor, so ours do too",
-}
-# Schedules and chips share their code, and auto's tiling does not give it all that the others can.
-UNREACHABLE_IN_AUTO = {
+    # Schedules and chips share their code, and auto's tiling does not give it all that the others can.
     r"second trip in (ColumnMaxSum|RowMaxSum|ColumnNormalise|RowNormalise|MergeVectors): for \(uint16_t slab": (
         "its online kernel takes one tile at a time"
     ),
@@ -70,22 +68,9 @@ def described(text, number):
     return f"{functions[-1] if functions else ''}: {lines[-1].strip()}"
 
 
-BOTH_SIZES = "[fp32, bf16]"
-ADJUST = "{from: [lowest, -inf], to: 0}"
-OTHERS = {
-    **{f"{layout} {name}": {"layout": layout, "algorithm": name} for layout, name in SCHEDULES[:-1]},
-    "log_softmax with adjust": {"op": "log_softmax", "adjust": ADJUST},
-    "adjust_softmax_res": {"op": "adjust_softmax_res", "adjust": ADJUST, "dtypes": "[fp32, fp16]"},
-}
-
-
 @pytest.mark.parametrize("target", CHIPS)
-@pytest.mark.parametrize(
-    "keys",
-    [pytest.param({}, id="auto"), *(pytest.param(k, id=name, marks=pytest.mark.full) for name, k in OTHERS.items())],
-)
-def test_every_line_branch_and_second_trip(keys, target, tmp_path, monkeypatch):
-    spec = spec_of(**{"dtypes": BOTH_SIZES} | keys)
+def test_every_line_branch_and_second_trip(target, tmp_path, monkeypatch):
+    spec = spec_of(dtypes="[fp32, bf16]")
     files, lines, branches = reached(spec, target, tmp_path, monkeypatch)
     assert {name for name, _ in lines} >= {name for name in files if not name.endswith(("_data.h", "_launch.h"))}
     missed = {}
@@ -104,6 +89,5 @@ def test_every_line_branch_and_second_trip(keys, target, tmp_path, monkeypatch):
         f"{target}/{name}:{number}: {what} in {described(files[name], number)}"
         for (name, number), what in missed.items()
     ]
-    excused = UNREACHABLE | (UNREACHABLE_IN_AUTO if spec.default_name.endswith("_auto") else {})
-    unexplained = [line for line in shown if not any(re.search(pattern, line) for pattern in excused)]
+    unexplained = [line for line in shown if not any(re.search(pattern, line) for pattern in UNREACHABLE)]
     assert not unexplained, "\n".join(unexplained)

@@ -24,10 +24,6 @@
 - functions: [TryWholeRows]
   line: bestShare = 2 * fold > r
   reason: The search tries more folds.
-- functions: [Grouped]
-  line: plan.across == 1
-  becomes: plan.across == 0
-  reason: Tiles are never grouped, which takes more copies.
 
 # Speed alone.
 - functions: [Init]
