@@ -76,7 +76,7 @@ def test_the_trace_is_the_predicted_timeline(explain, tmp_path):
 
 def test_a_named_algorithm_is_told_when_another_suits_better(explain):
     assert "algorithm: auto" in explain("ara_online_fp32", "1,8192,64", "--json")["advice"]
-    assert explain("ara_online_fp32", "4096,256,64", "--json")["advice"] is None
+    assert explain("ara_online_fp32", "2,16,64", "--json")["advice"] is None  # the launch is nearly all of it
 
 
 def test_triton_launches_are_compiled(explain):

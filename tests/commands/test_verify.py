@@ -42,12 +42,12 @@ TRITON = "algorithm: online\ndtypes: fp16\ntargets: [triton]"
 # A spec, a pattern in its output, what an edit makes of that, and what verify must then say.
 EDITS = {
     "the budget lacks the batch buffer": (AUTO, r"plan.chunks > BATCH_CHUNKS", "false", r"\[ub-exhausted\]"),
-    "the launcher's key is too short": (ONLINE, r"(key\{.*)platform.ubSize", r"\g<1>1", "of the launcher"),
     "the launcher is not C++": (ONLINE, "namespace {", "namespace of nonsense {", r"compile\] host/launch.asc:\d+"),
     "a loop never ends": (ONLINE, r"done \+= fields.mostRuns\) \{", 'done += 0) { asm(""); continue;', "had not ended"),
     "Triton's syntax": (TRITON, r"def _layout\(", "def _layout((", "SyntaxError"),
 }
 MORE_EDITS = {
+    "the launcher's key is too short": (ONLINE, r"(key\{.*)platform.ubSize", r"\g<1>1", "of the launcher"),
     "the launcher swaps x and y": (ONLINE, r"Bytes\(x\), Bytes\(y\)", "Bytes(y), Bytes(x)", "of the launcher"),
     "a short last team skips its barriers": (AUTO, r"(\+\+\w+\) \{\s*)SyncAll\(\);", r"\1", r"\[hang\].*SyncAll"),
     "batches of chunks are copied, not merged": (

@@ -57,7 +57,10 @@ def test_online_tiles_cover_the_tensor_once_and_fit_ub(target, shape, code, ub_s
 
 
 @pytest.mark.parametrize("target", CHIPS)
-@pytest.mark.parametrize(("layout", "algorithm"), [SCHEDULES[0], SCHEDULES[1], SCHEDULES[5], SCHEDULES[6]])
+@pytest.mark.parametrize(  # test_family.py runs each named schedule on changing platforms too
+    ("layout", "algorithm"),
+    [SCHEDULES[0], SCHEDULES[6], *(pytest.param(*SCHEDULES[index], marks=pytest.mark.full) for index in (1, 5))],
+)
 @seeded(60)
 @given(sizes(10), sizes(14), sizes(9), st.integers(0, 1), st.integers(40000, 2**18), sizes(7), st.booleans())
 def test_any_shape_on_any_platform_is_right(target, layout, algorithm, a1, r, a0, index, ub_size, cores, reading):
@@ -138,7 +141,14 @@ RELEASED_LONGEST_R = {
 }
 
 
-@pytest.mark.parametrize(("target", "layout"), RELEASED_LONGEST_R)
+@pytest.mark.parametrize(
+    ("target", "layout"),
+    [
+        ("ascend910b", "ARA"),
+        pytest.param("ascend910b", "AR", marks=pytest.mark.full),
+        pytest.param("ascend950", "ARA", marks=pytest.mark.full),
+    ],
+)
 def test_full_load_holds_the_longest_r_of_the_first_release(target, layout):
     kernel = program(spec_of(layout=layout, algorithm="full_load", dtypes="[fp32, fp16]"), target)
     for a0, lengths in RELEASED_LONGEST_R[target, layout].items():

@@ -131,6 +131,7 @@ def test_a_compiler_that_crashes_is_no_failed_kernel():
             execute._COMPILER.stop()  # it has the hook
 
 
+@pytest.mark.full
 def test_damaged_caches_stop_nothing(tmp_path):
     (tmp_path / "file").touch()
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "TRITON_CACHE_DIR": str(tmp_path / "file" / "triton")}

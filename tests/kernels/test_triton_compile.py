@@ -10,7 +10,6 @@ from benchmarks import sm90
 from benchmarks.gpu_cases import GpuCase, gpu_cases
 from codegen.arrays import Shape
 from codegen.dtypes import DType
-from codegen.execute.triton_compile import executed_instructions
 from codegen.explain.triton import instructions_per_element
 
 
@@ -77,6 +76,9 @@ def test_every_option_compiles(algorithm):
 
 
 def test_instructions_are_counted_by_the_trips_of_their_loop():
+    # Not at the top, since triton must not be imported before tests/pytorch has chosen the interpreter.
+    from codegen.execute.triton_compile import executed_instructions
+
     lines = ["MOV", ".L_x_0:", "FADD", ".L_x_1:", "LDG", "@P0 BRA `(.L_x_1)", "@P1 BRA `(.L_x_0)", "EXIT", "NOP"]
     sass = "\n".join(line if line.endswith(":") else f"    /*00a0*/    {line} ;" for line in lines)
     assert executed_instructions(sass, trips=128) == 2 + 2 * 2 + 2 * 128  # the outer loop runs once for 64 trips

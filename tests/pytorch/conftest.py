@@ -11,6 +11,7 @@ import pytest
 import torch
 
 if not torch.cuda.is_available():
+    assert "triton" not in sys.modules, "a test module imports triton at its top, before the interpreter is chosen"
     os.environ["TRITON_INTERPRET"] = "1"
 
 GENERATED = Path(__file__).parents[2] / "generated"
