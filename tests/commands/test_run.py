@@ -143,7 +143,7 @@ def test_missing_tools_are_named(tmp_path, monkeypatch):
         codegen.run(shipped("auto"), noise(2, 3), "triton")
 
 
-@pytest.mark.parametrize("target", [*TARGETS, "ascend910b"])
+@pytest.mark.parametrize("target", [*TARGETS, pytest.param("ascend910b", marks=pytest.mark.full)])
 def test_adjust_softmax_res_gives_the_known_answer(target):
     x = np.arange(256, dtype=np.float32).reshape(32, 8)
     res, maxima = codegen.run(shipped("auto"), x, target), np.repeat(x.max(1, keepdims=True), 8, axis=1)
