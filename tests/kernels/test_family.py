@@ -41,8 +41,12 @@ def all_checks(spec, target):
     return (triton if target == "triton" else ascend).checks(program(spec, target))
 
 
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize(("layout", "algorithm"), SCHEDULES[:-1])
+# Each algorithm and each layout still runs on each chip without these, and test_the_whole_product has them.
+LEFT_OUT = [("AR", "recompute", "ascend910b"), ("ARA", "recompute", "ascend950"), ("AR", "online", "ascend910b")]
+EACH_SCHEDULE = [(*schedule, target) for schedule in SCHEDULES[:-1] for target in TARGETS]
+
+
+@pytest.mark.parametrize(("layout", "algorithm", "target"), [case for case in EACH_SCHEDULE if case not in LEFT_OUT])
 def test_each_schedule(layout, algorithm, target):
     row = 2 * SCHEDULES.index((layout, algorithm)) + TARGETS.index(target)
     spec = spec_of(layout=layout, algorithm=algorithm, **options(row))
