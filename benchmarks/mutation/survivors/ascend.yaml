@@ -80,3 +80,16 @@
 - functions: [""]
   line: IS_PAIR
   reason: It only changes which pairs of types outside the spec are refused at compile time.
+
+- functions: [CopyRuns]
+  line: for (int64_t done = 0
+  becomes: int32_t done
+  reason: It counts the runs of one chunk, and each of those takes at least a byte of UB.
+- functions: [ChunkOf]
+  line: chunk.lines = chunk.rows
+  becomes: ";"
+  reason: A packed tiling has one row in each line, so the extent's lines are already its rows.
+- functions: [RememberedTiling]
+  line: oldest = (oldest + 1) %
+  becomes: (oldest + 1) /
+  reason: The first place is then always the one replaced, so more tilings are computed again. Each is still right.
