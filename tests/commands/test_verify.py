@@ -60,7 +60,7 @@ MORE_EDITS = {
     "the launcher drops the stream": (ONLINE, "0, stream>>>", "0, nullptr>>>", "caller's stream"),
     "dropped EnQue": (ONLINE, r"xQueue.EnQue\(x\);", "", r"\[queue-empty\] core 0 at dav310/\w+.h:\d+"),
     "dropped FreeTensor": (ONLINE, r"yQueue.FreeTensor\(y\);", "", r"\[never-freed\]"),
-    "wrong stride unit": (ONLINE, r"AtMost\(gap, MAX_GAP\)", "gap / 32", r"\[(written-twice|wrong-value)\]"),
+    "wrong stride unit": (ONLINE, r"AtMost\(gap, MAX_GAP\)", "gap / 32", r"\[missing-sync\].*an earlier copy to"),
     "unmasked tail": (ONLINE, r"PadLastLine\(x, chunk\);", "", r"\[(copy-slack|uninitialised)\]"),
     "undersized buffer": (ONLINE, r"elements \* sizeof\(T2\)", "elements", r"\[ub-bounds\]"),
     "output of zeros": (ONLINE, r"Duplicate\(one, 1.0f\)", "Duplicate(one, 0.0f)", "got 0, wanted"),
