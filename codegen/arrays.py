@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from codegen.dtypes import DType
+from codegen.dtypes import DType, Exact
 from codegen.errors import InputError
 
 Array = NDArray[Any]
 Arrays = dict[str, Array]  # by the name of their operand
 
 
-def numpy_type(dtype: DType) -> np.dtype[Any]:
+def numpy_type(dtype: DType | Exact) -> np.dtype[Any]:
     if dtype is DType.BF16:
         import ml_dtypes  # noqa: F401  # teaches NumPy the name, but takes longer to import than most runs take
     return np.dtype(dtype.long_name)

@@ -1,4 +1,4 @@
-"""Facts about the three floating-point types, with no NumPy: generating must start quickly."""
+"""Facts about the types of operands, with no NumPy: generating must start quickly."""
 
 import math
 import struct
@@ -48,3 +48,21 @@ class DType(str, Enum):
 
     def round(self, value: float) -> float:
         return self.from_bits(self.to_bits(value))
+
+
+class Exact(str, Enum):
+    """The types of indices and of masks."""
+
+    INT64 = "int64"
+    BOOL = "bool"
+
+    def __str__(self) -> str:
+        return self.value
+
+    @property
+    def size(self) -> int:
+        return 8 if self is Exact.INT64 else 1
+
+    @property
+    def long_name(self) -> str:
+        return self.value

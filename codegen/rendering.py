@@ -12,10 +12,12 @@ from codegen import header
 from codegen.spec import Spec
 from codegen.templates import FOLDER
 
+LINE_LENGTH = 120
+
 
 @cache
 def _environment() -> jinja2.Environment:
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(FOLDER),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -23,6 +25,18 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
+    environment.filters["parameters"] = _parameters
+    return environment
+
+
+def _parameters(one_to_a_line: str, indent: int = 4) -> str:
+    """Joins C++ parameters or arguments with commas, on as few lines as clang-format would take."""
+    lines = [" " * (indent - 1)]
+    for parameter in one_to_a_line.strip().splitlines():
+        if len(lines[-1]) + len(parameter) + 2 > LINE_LENGTH:
+            lines.append(" " * (indent - 1))
+        lines[-1] += f" {parameter},"
+    return "\n".join(lines).removesuffix(",")
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):

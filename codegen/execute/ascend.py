@@ -14,6 +14,7 @@ import numpy as np
 
 from codegen.arrays import Arrays, Shape, numpy_type
 from codegen.chips import Chip
+from codegen.dtypes import DType
 from codegen.errors import KernelFault, Refused
 from codegen.execute import children
 from codegen.execute.build import build
@@ -118,7 +119,9 @@ class AscendProgram:
 
     def dtype_code(self, pair: AnyPair) -> int:
         """What the tiling is told of a pair."""
-        return names.dtype_code(self.spec, pair) if self.tells_outputs_apart else self.op.inputs[0].dtype(pair).code
+        return (
+            names.dtype_code(self.spec, pair) if self.tells_outputs_apart else DType(self.op.inputs[0].dtype(pair)).code
+        )
 
     def job(self, pair: AnyPair, shape: Shape, platform: Platform, work: int | None = None) -> dict[str, int]:
         sizes = calls_of(self.spec).sizes(self.spec, pair, shape)

@@ -41,7 +41,7 @@ def run(
     """
     target, arrays = choose_target(spec, target), _named_inputs(spec, x, max=max)
     pair = _closest_pair(spec, arrays) if dtype is None else named_pair(spec.dtypes, dtype)
-    arrays = {operand.name: rounded(arrays[operand.name], operand.dtype(pair)) for operand in op_of(spec).inputs}
+    arrays = {operand.name: rounded(arrays[operand.name], DType(operand.dtype(pair))) for operand in op_of(spec).inputs}
     call = calls_of(spec).prepare(spec, pair, arrays, axis)
     outputs = load_program(spec, target, generate_target(spec, target)).execute(pair, call.shape, call.inputs)
     result: Array | tuple[Array, bool] = call.result(outputs)
@@ -66,7 +66,7 @@ def _named_inputs(spec: Spec, x: ArrayLike, **keywords: ArrayLike | None) -> Arr
 def _closest_pair(spec: Spec, arrays: Arrays) -> AnyPair:
     pairs: list[AnyPair] = list(spec.dtypes)
     for operand in op_of(spec).inputs:
-        closest = _closest(arrays[operand.name].dtype, [operand.dtype(pair) for pair in pairs])
+        closest = _closest(arrays[operand.name].dtype, [DType(operand.dtype(pair)) for pair in pairs])
         pairs = [pair for pair in pairs if operand.dtype(pair) is closest]
     return pairs[0]
 

@@ -95,7 +95,9 @@ class TritonProgram:
     def compile(self, pair: AnyPair, shape: Shape | View, architecture: str = "sm_90") -> list[Compiled]:
         view = shape if isinstance(shape, View) else None
         sizes = calls_of(self.spec).sizes(self.spec, pair, shape.shape if isinstance(shape, View) else shape)
-        tensors = [(view or View.ordered(sizes[operand.name]), operand.dtype(pair)) for operand in self.op.inputs]
+        tensors = [
+            (view or View.ordered(sizes[operand.name]), DType(operand.dtype(pair))) for operand in self.op.inputs
+        ]
         return self._compile(architecture, "_forward", *tensors, *self._options(pair, view))
 
     def compile_backward(self, pair: Pair, shape: Shape | View, architecture: str = "sm_90") -> list[Compiled]:
@@ -106,7 +108,7 @@ class TritonProgram:
 
     def _options(self, pair: AnyPair, view: View | None) -> list[int | DType]:
         """What follows the tensors in a call: `dim` if the op reduces, and `dtype` if it makes a whole tensor."""
-        made = [out.dtype(pair) for out in self.op.outputs if (out.per, out.role) == (Per.ELEMENT, Role.OUT)]
+        made = [DType(out.dtype(pair)) for out in self.op.outputs if (out.per, out.role) == (Per.ELEMENT, Role.OUT)]
         return [view.dim if view else 1, *made] if self.op.reduction else [*made]
 
     def _run(self, function: str, setup: Setup, elements: int, *arguments: object) -> Any:

@@ -1,11 +1,16 @@
 """One package for each op. Importing it gives the op's operands, and brings no NumPy."""
 
-from codegen.ops import adjust_softmax_res, log_softmax, softmax
+from codegen.ops import adjust_softmax_res, cross_entropy, log_prob, log_softmax, logsumexp, softmax
 from codegen.ops.table import Op
 from codegen.spec import Spec
 
-OPS = {op.name: op for op in (softmax.OP, log_softmax.OP, adjust_softmax_res.OP)}
+_PACKAGES = (softmax, log_softmax, logsumexp, log_prob, cross_entropy, adjust_softmax_res)
+OPS: dict[str, Op] = {package.OP.name: package.OP for package in _PACKAGES}
 
 
-def op_of(spec: Spec) -> Op:
-    return OPS[spec.op]
+def op_of(spec: Spec, backward: bool = False) -> Op:
+    op = OPS[spec.op].given(spec)
+    if not backward:
+        return op
+    assert op.backward, f"{spec.op} has no backward"
+    return op.backward

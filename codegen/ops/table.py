@@ -1,16 +1,18 @@
 """What an op is, as plain data. Entries, launchers, demos, runners and torch schemas are all made from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
+from typing import TypeVar
 
-from codegen.dtypes import DType
-from codegen.spec import AdjustPair, Pair
+from codegen.dtypes import DType, Exact
+from codegen.spec import AdjustPair, Pair, Spec
 
 
 class Per(Enum):
     """How many values an operand has."""
 
     ELEMENT = "element"  # as many as the [A1, R, A0] tensor
+    BROADCAST = "broadcast"  # rows of R values, each of which may serve many slices
     SLICE = "slice"  # one for each slice along R
     LAUNCH = "launch"  # a few, whatever the shape
 
@@ -22,15 +24,42 @@ class Role(Enum):
 
 
 @dataclass(frozen=True)
-class Operand:
+class Argument:
     name: str
+
+    @property
+    def camel(self) -> str:
+        """Its name in C++."""
+        first, *others = self.name.split("_")
+        return first + "".join(map(str.title, others))
+
+
+@dataclass(frozen=True)
+class Operand(Argument):
+    """An array in device memory."""
+
     per: Per
     role: Role
-    typed_by: str | None  # the field of a spec's dtype pair that gives its type; None where each target picks its own
+    # A type, or the field of a spec's dtype pair that gives it. None where each target picks its own.
+    typed_by: DType | Exact | str | None
+    when: str = ""  # the attribute of the spec that asks for it, if it is not always there
+    saved: bool = False  # an output that is there for the backward or for a merge between devices, and is no result
 
-    def dtype(self, pair: Pair | AdjustPair) -> DType:
-        assert self.typed_by, f"{self.name} has no floating-point type"
-        return DType(getattr(pair, self.typed_by))
+    def dtype(self, pair: Pair | AdjustPair) -> DType | Exact:
+        assert self.typed_by, f"{self.name} has no type of its own"
+        return self.typed_by if isinstance(self.typed_by, DType | Exact) else DType(getattr(pair, self.typed_by))
+
+
+@dataclass(frozen=True)
+class Scalar(Argument):
+    """A number that is given with each launch. No tiling and no compiled kernel depends on its value."""
+
+    dtype: DType | Exact
+    default: float | int
+    when: str = ""
+
+
+SCALE = Scalar("scale", DType.FP32, 1.0, "scale")
 
 
 @dataclass(frozen=True)
@@ -42,7 +71,11 @@ class Reduction:
 
 
 MAX_SUM = Reduction("max_sum", ("max", "sum"))
+# With d = scale * (x - max), the third is the sum of exp(d) * d. The entropy is made from it.
+MAX_SUM_MOMENT = Reduction("max_sum_moment", ("max", "sum", "moment"))
 SUM = Reduction("sum", ("sum",))
+
+Optional = TypeVar("Optional", Operand, Scalar)
 
 
 @dataclass(frozen=True)
@@ -54,6 +87,21 @@ class Op:
     reduction: Reduction | None = None
     backward: "Op | None" = None
     reuses_exps: bool = False  # its result is made from exp(x - max), so a kernel that has room keeps those
+    scalars: tuple[Scalar, ...] = ()
+
+    def given(self, spec: Spec) -> "Op":
+        """The op with only the arguments that the spec asks for."""
+
+        def asked(arguments: tuple[Optional, ...]) -> tuple[Optional, ...]:
+            return tuple(each for each in arguments if not each.when or getattr(spec, each.when))
+
+        return replace(
+            self,
+            operands=asked(self.operands),
+            scalars=asked(self.scalars),
+            reduction=MAX_SUM_MOMENT if self.reduction and getattr(spec, "entropy", False) else self.reduction,
+            backward=self.backward and self.backward.given(spec),
+        )
 
     @property
     def inputs(self) -> tuple[Operand, ...]:
@@ -62,3 +110,7 @@ class Op:
     @property
     def outputs(self) -> tuple[Operand, ...]:
         return tuple(operand for operand in self.operands if operand.role is not Role.IN)
+
+    @property
+    def results(self) -> tuple[Operand, ...]:
+        return tuple(operand for operand in self.outputs if not operand.saved)

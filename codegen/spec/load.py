@@ -1,6 +1,6 @@
 """Reads a spec file, and reports all of its mistakes at once."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from codegen.dtypes import DType
 from codegen.errors import SpecError
 from codegen.spec import document, spellings
 from codegen.spec.document import Data, Document
@@ -46,7 +47,15 @@ def read_spec(path: str | PathLike[str], further_rules: Rules) -> Spec:
     if problems:
         raise SpecError("\n".join(problem.format(str(path)) for problem in sorted(set(problems))))
     source = {"source": Path(path).name, "source_folder": _portable_folder(Path(path))}
-    return spec.model_copy(update={"name": spec.name or spec.default_name, **source})
+    return _settled(spec).model_copy(update={"name": spec.name or spec.default_name, **source})
+
+
+def _settled(spec: Spec) -> Spec:
+    """The results of a fused op are always fp32, so saying that in a pair changes nothing."""
+    if isinstance(spec, AdjustSpec) or not spec.is_fused:
+        return spec
+    pairs = (pair.model_copy(update={"output": pair.input}) for pair in spec.dtypes)
+    return spec.model_copy(update={"dtypes": spellings.distinct(tuple(pairs))})
 
 
 def _portable_folder(path: Path) -> str:
@@ -69,9 +78,22 @@ def _validate(parsed: Document, further_rules: Rules) -> tuple[Spec, list[Proble
         problems += [_explain(parsed, model, error) for error in failure.errors()]
         wrong = {error["loc"][0] for error in failure.errors()}
         spec = model.model_validate(_STAND_INS[model] | {key: data[key] for key in data.keys() - wrong})
-    found = [*conflicts(spec), *further_rules(spec)]
+    found = [*conflicts(spec), *_narrow_results(spec, data), *further_rules(spec)]
     problems += [parsed.problem(each.path, each.text) for each in found if wrong.isdisjoint(each.rests_on)]
     return spec, problems
+
+
+def _narrow_results(spec: Spec, data: Mapping[str, Data]) -> Iterator[Conflict]:
+    """A lone type has by now become a pair of that type, so this rule looks at what was typed."""
+    if isinstance(spec, AdjustSpec) or not spec.is_fused:
+        return
+    typed = data.get("dtypes")
+    for index, entry in enumerate(typed if isinstance(typed, list) else [typed]):
+        with suppress(ValidationError):  # it is a lone type, or its mistake is reported already
+            pair = Pair.model_validate(entry)
+            if pair.input is pair.output is not DType.FP32:
+                text = f"the results of {spec.op} are fp32; write the input's type alone, {pair.input}"
+                yield Conflict(("dtypes", index, "output"), text)
 
 
 def _model_for(data: Mapping[str, Data]) -> type[Spec]:

@@ -13,6 +13,7 @@ DEFAULT_CHUNK_R = 128
 
 TargetName = Literal["ascend950", "ascend910b", "triton"]
 Type = Annotated[DType, BeforeValidator(spellings.dtype)]
+Switch = Annotated[bool, BeforeValidator(spellings.switch)]
 Count = Annotated[int, Field(ge=1, le=spellings.MAX_CHUNK), BeforeValidator(spellings.count)]
 Targets = Annotated[
     tuple[Annotated[TargetName, BeforeValidator(spellings.target)], ...],
@@ -96,9 +97,11 @@ def bits_of(value: float | str, dtype: DType) -> int:
 
 
 class SoftmaxSpec(Frozen):
-    """A softmax or log_softmax kernel."""
+    """A kernel that reduces along R: softmax, log_softmax, or one of the fused ops."""
 
-    op: Annotated[Literal["softmax", "log_softmax"], BeforeValidator(spellings.op)] = "softmax"
+    op: Annotated[
+        Literal["softmax", "log_softmax", "logsumexp", "log_prob", "cross_entropy"], BeforeValidator(spellings.op)
+    ] = "softmax"
     layout: Annotated[Literal["ARA", "AR"], BeforeValidator(choice("layout", "ARA", "AR"))] = Field(
         "ARA", description="ARA is [A1, R, A0] and AR is [A, R]. Both are row-major and reduced along R."
     )
@@ -114,9 +117,17 @@ class SoftmaxSpec(Frozen):
     chunk: Chunk = Chunk.model_construct()
     targets: Targets = ("ascend950", "triton")
     adjust: Adjust | None = None
-    autograd: Annotated[bool, BeforeValidator(spellings.switch)] = Field(
-        False, description="Adds backward kernels to the Triton module."
+    entropy: Switch = Field(False, description="log_prob also returns each slice's entropy.")
+    scale: Annotated[bool, BeforeValidator(spellings.scale)] = Field(
+        False, description="x is multiplied by a factor that is given at run time."
     )
+    mask: Annotated[Literal["keep", "drop", "add"], BeforeValidator(spellings.mask)] | None = Field(
+        None, description="keep: False entries count as -inf. drop: True entries do. add: it is added to x."
+    )
+    causal: Switch = Field(False, description="In [..., Q, K], entry j of row i counts as -inf when j > i + K - Q.")
+    batch_invariant: Switch = Field(False, description="A slice's bits do not depend on the rest of the batch.")
+    autograd: Switch = Field(False, description="Adds backward kernels to every target.")
+    torch_npu: Switch = Field(False, description="Each Ascend folder also becomes a PyTorch package.")
     name: Name = ""
     source: SkipJsonSchema[str] = ""  # the spec's file name, without its folder; the loader sets it
     source_folder: SkipJsonSchema[str] = ""  # the folder that the command to regenerate names; the loader sets it too
@@ -124,6 +135,29 @@ class SoftmaxSpec(Frozen):
     @property
     def default_name(self) -> str:
         return f"{self.op}_auto" if self.algorithm == "auto" else f"{self.op}_{self.layout.lower()}_{self.algorithm}"
+
+    @property
+    def is_fused(self) -> bool:
+        """Whether the results have one value for each slice. Those are fp32, and each pair's output is the gradient."""
+        return self.op in spellings.FUSED_OPS
+
+    @property
+    def has_bool_mask(self) -> bool:
+        return self.mask in ("keep", "drop")
+
+    @property
+    def has_added_mask(self) -> bool:
+        return self.mask == "add"
+
+    @property
+    def hides_entries(self) -> bool:
+        """Whether it has any kind of mask, and so reduces the last dim only."""
+        return self.mask is not None or self.causal
+
+    @property
+    def drops_entries(self) -> bool:
+        """Whether some entries count as -inf whatever x holds there, and so have no gradient."""
+        return self.has_bool_mask or self.causal
 
     @property
     def rows_only(self) -> bool:
@@ -139,7 +173,7 @@ class SoftmaxSpec(Frozen):
     @property
     def shows_drift(self) -> bool:
         """Whether a result would show the drift of one long running sum. A 16-bit softmax rounds it away."""
-        return self.op == "log_softmax" or any(pair.output is DType.FP32 for pair in self.dtypes)
+        return self.op != "softmax" or any(pair.output is DType.FP32 for pair in self.dtypes)
 
     @property
     def sums_in_runs(self) -> bool:

@@ -8,6 +8,11 @@ from codegen.dtypes import DType
 from codegen.spec.model import Adjust, AdjustSpec, SoftmaxSpec, Spec, bits_of
 from codegen.spec.problems import KeyPath
 
+_ONLY_FOR: dict[str, tuple[str, ...]] = {"entropy": ("log_prob",)} | dict.fromkeys(
+    ("mask", "causal", "adjust"), ("softmax", "log_softmax")
+)
+_ONLY_WITH_AUTO = ("scale", "mask", "causal", "batch_invariant")
+
 
 class Conflict(NamedTuple):
     path: KeyPath
@@ -19,18 +24,31 @@ def conflicts(spec: Spec) -> Iterator[Conflict]:
     if isinstance(spec, AdjustSpec):
         yield from _standalone(spec)
         return
-    for index, pair in enumerate(spec.dtypes):
-        if pair.output not in (pair.input, DType.FP32):
-            allowed = "fp32" if pair.input is DType.FP32 else f"{pair.input} or fp32"
-            yield Conflict(
-                ("dtypes", index, "output"), f"{pair.input} input cannot give {pair.output}; write {allowed}"
-            )
-    if spec.autograd and "triton" not in spec.targets:
-        text = "only the Triton module has a backward kernel; add triton to targets, or remove this key"
-        yield Conflict(("autograd",), text, ("targets",))
+    yield from _outputs(spec)
+    yield from _options(spec)
     yield from _chunk(spec)
     if spec.adjust:
         yield from _maxima(spec.adjust, [pair.input for pair in spec.dtypes], fused=True)
+
+
+def _outputs(spec: SoftmaxSpec) -> Iterator[Conflict]:
+    for index, pair in enumerate(spec.dtypes):
+        if pair.output not in (pair.input, DType.FP32):
+            allowed = "fp32" if pair.input is DType.FP32 or spec.is_fused else f"{pair.input} or fp32"
+            text = f"{pair.input} input cannot give {pair.output}; write {allowed}"
+            yield Conflict(("dtypes", index, "output"), text)
+
+
+def _options(spec: SoftmaxSpec) -> Iterator[Conflict]:
+    for key, ops in _ONLY_FOR.items():
+        if getattr(spec, key) and spec.op not in ops:
+            yield Conflict((key,), f"{spec.op} does not take this key; it is for op: {' or '.join(ops)}", ("op",))
+    needs_auto = [f"op: {spec.op}"] * spec.is_fused + [key for key in _ONLY_WITH_AUTO if getattr(spec, key)]
+    if needs_auto and spec.algorithm != "auto":
+        yield Conflict(("algorithm",), f"`{needs_auto[0]}` works only with algorithm: auto; write that instead")
+    if spec.torch_npu and spec.targets == ("triton",):
+        text = "there is no Ascend folder to make a package of; add ascend950 or ascend910b to targets"
+        yield Conflict(("torch_npu",), text, ("targets",))
 
 
 def _chunk(spec: SoftmaxSpec) -> Iterator[Conflict]:

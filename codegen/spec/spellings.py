@@ -46,7 +46,8 @@ def _dtype_aliases(*names: str) -> tuple[str, ...]:
     return tuple(prefix + name for name in names for prefix in ("", "torch.", "tl.", "np.", "numpy."))
 
 
-op = choice("op", "softmax", "log_softmax", "adjust_softmax_res")
+FUSED_OPS = ("logsumexp", "log_prob", "cross_entropy")  # their results have one value for each slice
+op = choice("op", "softmax", "log_softmax", *FUSED_OPS, "adjust_softmax_res")
 dtype = choice(
     "dtype",
     "fp32",
@@ -79,8 +80,22 @@ def target(value: object) -> str:
         raise
 
 
+def mask(value: object) -> str:
+    if isinstance(value, str) and _squeezed(value) in ("true", "yes", "on", "bool"):
+        raise ValueError(
+            "libraries differ on what True means; write keep if True entries stay, drop if they go, or add"
+        )
+    return choice("mask", "keep", "drop", "add")(value)
+
+
 def switch(value: object) -> bool:
     return _switch(value) == "true"
+
+
+def scale(value: object) -> bool:
+    if isinstance(value, str) and _float(value) is not None:
+        raise ValueError("the factor is given with each call, and not here; write true")
+    return switch(value)
 
 
 def listed(value: object) -> list[object]:

@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass, replace
 
-from codegen.dtypes import DType
+from codegen.dtypes import DType, Exact
 from codegen.ops import op_of
-from codegen.ops.table import Operand, Per
+from codegen.ops.table import Op, Operand, Per
 from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
 from codegen.spec.model import distinct_name
 
-C_TYPES = {DType.FP32: "float", DType.FP16: "half", DType.BF16: "bfloat16_t"}
+C_TYPES: dict[DType | Exact, str] = {
+    DType.FP32: "float",
+    DType.FP16: "half",
+    DType.BF16: "bfloat16_t",
+    Exact.INT64: "int64_t",
+    Exact.BOOL: "uint8_t",
+}
 SAME_TYPE_OUT = 16  # added to a dtype code
 FLAG_BYTES = 32  # what each core of the standalone adjust kernel writes to say whether it matched a row
 
@@ -35,7 +41,16 @@ class Kernel:
     tiling_function: str
     header: str = ""  # auto has one for each of its schedules
     choices: tuple[KernelClass, ...] = ()  # where the entry chooses between several classes
-    operands: tuple[Operand, ...] = ()  # those of the spec's op
+    op: Op = Op("", ())  # noqa: RUF009  # it is frozen
+    folder: str = ""  # of its tiling and of its chip's folder, within the target's: "" or "backward/"
+
+    @property
+    def is_backward(self) -> bool:
+        return bool(self.folder)
+
+    @property
+    def operands(self) -> tuple[Operand, ...]:
+        return self.op.operands
 
     @property
     def classes(self) -> tuple[KernelClass, ...]:
@@ -58,8 +73,8 @@ class Kernel:
 
     @property
     def pointers(self) -> list[str]:
-        """The entry's parameters before the tiling."""
-        names = [operand.name for operand in self.operands]
+        """The entry's first parameters. The op's scalars follow them, and then the tiling."""
+        names = [operand.camel for operand in self.operands]
         return [*names, "workspace"] if self.uses_workspace else names
 
     @property
@@ -83,20 +98,53 @@ _AUTO = Kernel(
         KernelClass("SoftmaxV2AutoOnline", "softmax_v2_auto_online.h", uses_workspace=True),
     ),
 )
+_AUTO_BACKWARD = Kernel(
+    "SoftmaxV2Backward",
+    "TilingBackward",
+    choices=(
+        KernelClass("SoftmaxV2BackwardFullLoad", "softmax_v2_backward_full_load.h", chosen_if="tiling.fullLoad != 0"),
+        KernelClass("SoftmaxV2BackwardOnline", "softmax_v2_backward_online.h", uses_workspace=True),
+    ),
+    folder="backward/",
+)
 _ADJUST = Kernel("AdjustSoftmaxRes", "TilingAdjustRes", "adjust_softmax_res.h")
 
 
-def kernel(spec: Spec) -> Kernel:
+def _fused(op: Op, backward: bool) -> Kernel:
+    """Its one class is named after the op, as in LogProb and LogProbBackward."""
+    name, header = op.name.title().replace("_", ""), f"{op.name}.h"
+    only = KernelClass(name, header, uses_workspace=not backward)
+    return Kernel(name, f"Tiling{name}", header, (only,), folder="backward/" if backward else "")
+
+
+def kernel(spec: Spec, backward: bool = False) -> Kernel:
+    op = op_of(spec, backward)
     if isinstance(spec, AdjustSpec):
         named = _ADJUST
+    elif spec.is_fused:
+        named = _fused(op, backward)
+    elif backward:
+        named = _AUTO_BACKWARD
     else:
         named = _AUTO if spec.algorithm == "auto" else _KERNELS[spec.layout, spec.algorithm]
-    return replace(named, operands=op_of(spec).operands)
+    return replace(named, op=op)
 
 
-def entry(spec: Spec, pair: Pair | AdjustPair) -> str:
+def kernels(spec: Spec) -> tuple[Kernel, ...]:
+    """The forward, and the backward if the spec has one."""
+    has_backward = not isinstance(spec, AdjustSpec) and spec.autograd and spec.is_fused
+    return (kernel(spec), kernel(spec, backward=True)) if has_backward else (kernel(spec),)
+
+
+def entry(spec: Spec, pair: Pair | AdjustPair, backward: bool = False) -> str:
     """The kernel entry of one dtype pair. It is defined in `<entry>.asc`."""
-    return f"{spec.name}_{pair.suffix}"
+    return f"{spec.name}_backward_{pair.suffix}" if backward else f"{spec.name}_{pair.suffix}"
+
+
+def template_arguments(spec: Spec, pair: Pair | AdjustPair) -> list[str]:
+    """Those of a kernel class. A fused op's has only the type of x."""
+    types = [C_TYPES[dtype] for _, dtype in pair]
+    return types[:1] if not isinstance(spec, AdjustSpec) and spec.is_fused else types
 
 
 def dtype_code(spec: Spec, pair: Pair | AdjustPair) -> int:
@@ -113,12 +161,12 @@ def inputs_with_two_outputs(spec: Spec) -> set[DType]:
     return {dtype for dtype in inputs if inputs.count(dtype) > 1}
 
 
-def namespace(spec: Spec) -> str:
+def namespace(spec: Spec, backward: bool = False) -> str:
     """An inline namespace that keeps one spec's classes and functions apart from another's at link time.
 
     Two specs can share a program only if their entries differ, so an entry's name is unique enough.
     """
-    return f"spec_{entry(spec, spec.dtypes[0])}"
+    return f"spec_{entry(spec, spec.dtypes[0], backward)}"
 
 
 def launch_header(spec: Spec) -> str:

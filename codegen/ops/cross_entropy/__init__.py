@@ -1,0 +1,9 @@
+"""cross_entropy: minus the log-probability of one index in each slice. The caller sums or averages those losses."""
+
+from codegen.ops.fused import DX, IGNORE_INDEX, INDEX, SAVED, X, read, saving, written
+from codegen.ops.table import MAX_SUM, SCALE, Op
+
+BACKWARD = Op("cross_entropy_backward", (X, INDEX, *SAVED, read("d_loss"), DX), scalars=(SCALE, IGNORE_INDEX))
+OP = Op(
+    "cross_entropy", (X, INDEX, written("loss"), *saving("autograd")), MAX_SUM, BACKWARD, scalars=(SCALE, IGNORE_INDEX)
+)

@@ -1,3 +1,0 @@
-dtypes: fp16
-targets: 910b
-autograd: true

@@ -1,0 +1,4 @@
+dtypes: fp16
+algorithm: online
+scale: 0.125
+causal: true
