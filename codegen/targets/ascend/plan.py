@@ -7,8 +7,7 @@ from enum import Enum
 from typing import ClassVar
 
 from codegen.chips import Chip
-from codegen.ops import op_of
-from codegen.ops.table import Reduction
+from codegen.ops.table import Op, Reduction
 from codegen.spec import SoftmaxSpec
 from codegen.targets.ascend import names
 from codegen.targets.ascend.buffers import Buffer, Length, Need, Slots, Table, Type
@@ -40,6 +39,8 @@ class Schedule(Enum):
     FULL_LOAD = "full_load"
     RECOMPUTE = "recompute"
     TEAMS = "auto"  # online, with chunks kept in UB and tiles shared between cores
+    REDUCE = "reduce"  # a fused op: the online pass of TEAMS, and no second one
+    MAP = "map"  # its backward, which reduces nothing
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,23 @@ class Plan:
 
     spec: SoftmaxSpec
     chip: Chip
+    backward: bool = False
+
+    @property
+    def kernel(self) -> names.Kernel:
+        return names.kernel(self.spec, self.backward)
+
+    @property
+    def op(self) -> Op:
+        return self.kernel.op
 
     @property
     def namespace(self) -> str:
-        return names.namespace(self.spec)
+        return names.namespace(self.spec, self.backward)
 
     @property
     def tiling_struct(self) -> str:
-        return names.kernel(self.spec).tiling_struct
+        return self.kernel.tiling_struct
 
     @property
     def layout(self) -> Layout:
@@ -69,6 +79,20 @@ class Plan:
         """One for each of the spec's kernel classes."""
         main = Schedule(self.spec.algorithm)
         return (Schedule.FULL_LOAD, main) if main is Schedule.TEAMS else (main,)
+
+    @property
+    def folder(self) -> str:
+        """Where the templates of its tiles and its tiling are."""
+        return f"ascend/schedules/{self.schedules[-1].value}"
+
+    @property
+    def base_template(self) -> str:
+        return "ascend/base.h.j2"
+
+    @property
+    def scales(self) -> bool:
+        """Whether x - max is scaled before its exp. An added mask comes after the scale, so there it is done sooner."""
+        return self.spec.scale and not self.spec.has_added_mask
 
     @property
     def has_teams(self) -> bool:
@@ -118,6 +142,10 @@ class Plan:
         scratch = self.chip.needs_scratch
         wanted = {
             f"{chip}/pad.j2": True,
+            f"{chip}/chunks.j2": scratch,
+            f"{chip}/reduce.j2": scratch,
+            f"{chip}/apply.j2": scratch,
+            f"{reduction}/exp_sub.j2": scratch,
             f"{chip}/fill.j2": not scratch and schedules != {Schedule.FULL_LOAD},
             f"{chip}/copy.j2": self.has_teams or (scratch and (online or folds or self.spec.adjust)),
             f"{chip}/spread.j2": folds,
@@ -159,26 +187,30 @@ class Plan:
 
     @property
     def reduction(self) -> Reduction:
-        reduction = op_of(self.spec).reduction
-        assert reduction
-        return reduction
+        assert self.op.reduction
+        return self.op.reduction
+
+    @property
+    def statistics(self) -> tuple[str, ...]:
+        """The arrays of `Stats`, which a team merges."""
+        return self.reduction.statistics
 
     @property
     def _reduction_folder(self) -> str:
         return f"reductions/{self.reduction.name}/{self.chip.folder}"
 
     def _reuses_exps(self, schedule: Schedule) -> bool:
-        return schedule is Schedule.FULL_LOAD and op_of(self.spec).reuses_exps
+        return schedule is Schedule.FULL_LOAD and self.op.reuses_exps
 
     def _of_statistics(self, schedule: Schedule) -> Iterator[Buffer]:
-        for statistic in self.reduction.statistics:
+        for statistic in self.statistics:
             if schedule is Schedule.RECOMPUTE and statistic == "sum":
                 yield Buffer("xSumBuf", "a sum for each level of the tree", Length.TREE)
             else:
                 yield Buffer(f"x{statistic.title()}Buf", f"the {statistic} of each slice", Length.STATS)
 
     def _of_schedule(self, schedule: Schedule) -> Iterator[Buffer]:
-        count = len(self.reduction.statistics)
+        count = len(self.statistics)
         if schedule is Schedule.FULL_LOAD:
             yield Buffer("packedBuf", "the result before it is unpacked", Length.ELEMENTS, Type.Y, need=Need.PACKED)
         elif self.batches_chunks:

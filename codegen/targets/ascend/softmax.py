@@ -1,10 +1,8 @@
 """Renders the kernels and the host tiling of an op that reduces along R."""
 
-from codegen.chips import Chip
 from codegen.dtypes import DType
-from codegen.ops import op_of
 from codegen.rendering import render
-from codegen.spec import Pair, SoftmaxSpec
+from codegen.spec import Pair
 from codegen.targets.ascend import names
 from codegen.targets.ascend.constants import adjust_constants
 from codegen.targets.ascend.plan import Plan
@@ -23,11 +21,11 @@ def supported_pairs(plan: Plan) -> list[Pair]:
     return [Pair.model_construct(input=x, output=y) for x, y in dict.fromkeys(pairs)]
 
 
-def generate(spec: SoftmaxSpec, chip: Chip) -> dict[str, str]:
-    plan, kernel = Plan(spec, chip), names.kernel(spec)
+def generate(plan: Plan) -> dict[str, str]:
+    spec, chip, kernel = plan.spec, plan.chip, plan.kernel
     shared = {
         "plan": plan,
-        "op": op_of(spec),
+        "op": plan.op,
         "chip": chip,
         "kernel": kernel,
         "adjust": adjust_constants(spec),
@@ -36,19 +34,18 @@ def generate(spec: SoftmaxSpec, chip: Chip) -> dict[str, str]:
     }
 
     def file(template: str, **context: object) -> str:
-        return render(f"ascend/{template}.j2", spec, **shared, **context)
+        return render(template, spec, **shared, **context)
 
-    folder = f"schedules/{spec.algorithm}"
     widened = [pair.input.code for pair in spec.dtypes if pair.output is not pair.input]
     same_type_out = names.SAME_TYPE_OUT if names.inputs_with_two_outputs(spec) else None
     scratch = [buffer for buffer in plan.buffers(plan.schedules[0]) if buffer.shared]
     files = {
-        "softmax_v2_tiling_data.h": file("tiling/data.h"),
-        "softmax_v2_tiling.h": file(f"{folder}/tiling.h", widened=widened, same_type_out=same_type_out),
-        f"{chip.folder}/softmax_v2_tiles.h": file(f"{folder}/tiles.h"),
-        f"{chip.folder}/softmax_v2_base.h": file("base.h", supported=supported_pairs(plan), scratch=scratch),
+        "softmax_v2_tiling_data.h": file("ascend/tiling/data.h.j2"),
+        "softmax_v2_tiling.h": file(f"{plan.folder}/tiling.h.j2", widened=widened, same_type_out=same_type_out),
+        f"{chip.folder}/softmax_v2_tiles.h": file(f"{plan.folder}/tiles.h.j2"),
+        f"{chip.folder}/softmax_v2_base.h": file(plan.base_template, supported=supported_pairs(plan), scratch=scratch),
     }
     for schedule, own in zip(plan.schedules, kernel.classes, strict=True):
         context = {"schedule": schedule, "class_name": own.name, "buffers": plan.buffers(schedule)}
-        files[f"{chip.folder}/{own.header}"] = file(f"schedules/{schedule.value}/kernel.h", **context)
-    return files
+        files[f"{chip.folder}/{own.header}"] = file(f"ascend/schedules/{schedule.value}/kernel.h.j2", **context)
+    return {kernel.folder + path: text for path, text in files.items()}
