@@ -86,5 +86,7 @@ def _function_name(signature: str) -> str:
 
 def _span(functions: list[str], core: int, pipe: int, kind: int, start: float, end: float, detail: int) -> Span:
     """`pipe` and `kind` are those of `Step` in machine/record.h."""
-    name = ("wait", "SyncAll", f"{detail} bytes", None, f"{detail} instructions")[kind] or functions[detail]
+    name = ("wait", "SyncAll", f"{detail} bytes", None, f"{detail} instructions", "scalar read")[kind] or functions[
+        detail
+    ]
     return Span(core, PIPES[pipe], name, start, end)

@@ -189,3 +189,6 @@ FACT(NarrowingRoundsToNearestEven)
     EXPECT(bfloat16_t(257.0f) == 256 && bfloat16_t(259.0f) == 260 && bfloat16_t(0x1p-133f) == 0x1p-133f);
     EXPECT(half(-2049.0f, RoundMode::CAST_FLOOR) == -2050 && half(2049.0f, RoundMode::CAST_ROUND) == 2050);
 }
+
+FAULT(ScalarReadPastTheEnd, "gm-bounds") { x.GetValue(N); }
+FACT(ScalarReadOfAnInput) { EXPECT(x[3].GetValue(2) == 5); }

@@ -142,3 +142,17 @@ FACT(SelectIsCleanWhereItsOwnBitIs)
          Select(to, bits, to, from, SELMODE::VSEL_TENSOR_TENSOR_MODE, 64););
     EXPECT(yData[1] == -1 && yData[2] == 2);
 }
+
+FAULT(OrderOfIntegers, "field-range")
+{
+    STEP(N, 0, Compares(to.ReinterpretCast<uint8_t>(), from.ReinterpretCast<int32_t>(), 1, CMPMODE::LT, 64););
+}
+
+FACT(AClampedValueEqualsItselfOnlyWithinTheRange)
+{
+    STEP(N, 4, auto bits = to[64].ReinterpretCast<uint8_t>(); Maxs(to, from, 1.0f, 64); PipeBarrier<PIPE_V>();
+         Mins(to, to, 2.0f, 64); PipeBarrier<PIPE_V>(); Compare(bits, from, to, CMPMODE::EQ, 64);
+         Duplicate(to[128], -1.0f, 64); PipeBarrier<PIPE_V>();
+         Select(to, bits, to, to[128], SELMODE::VSEL_TENSOR_TENSOR_MODE, 64););
+    EXPECT(yData[0] == -1 && yData[1] == 1 && yData[2] == 2 && yData[3] == -1);
+}

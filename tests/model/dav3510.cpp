@@ -137,3 +137,15 @@ FACT(CompactRowsLieBackToBackAndTheEndIsPadded)
     EXPECT(t.GetValue(2) == 2 && t.GetValue(3) == 4 && t.GetValue(6) == -1);
     in.FreeTensor(t);
 }
+
+FACT(ADoubleLoadDealsElementsInTurn)
+{
+    VF(N, 0, LoadAlign<float, LoadDist::DIST_DINTLV_B32>(a, b, from);
+       EXPECT(a.Get<float>(1) == 2 && a.Get<float>(63) == 126 && b.Get<float>(0) == 1 && b.Get<float>(32) == 65););
+}
+
+FACT(MulAddDstRoundsOnce)
+{
+    VF(N, 0, Duplicate(a, 1 + 0x1p-13f); Duplicate(b, -1 - 0x1p-12f); MulAddDst(b, a, a, all);
+       EXPECT(b.Get<float>(0) == 0x1p-26f););
+}

@@ -147,7 +147,7 @@ private:
         Pipe& scalar = core.pipes[PIPE_S];
         const double reached = scalar.free, handedOver = std::max(reached + step.calls * call, *ready);
         const double later = step.kind == Step::INSTRUCTIONS ? step.instructions.laterCalls * call : 0;
-        scalar.free = handedOver + later;
+        scalar.free = handedOver + later + (step.kind == Step::SCALAR_READ ? copyLatency : 0);
         scalar.busy += step.calls * call + later;
         core.pipes[step.pipe].spans.push_back(
             {&step, step.kind == Step::SCALAR_WAIT ? reached : handedOver, scalar.free});

@@ -137,6 +137,29 @@ MODEL_UNARY(Ln, EXP_OR_DIV<E>, MODEL_IS(float, half), std::log(model::FlushSubno
 
 MODEL_WITH_SCALAR(Adds, Add, true)
 MODEL_WITH_SCALAR(Muls, Mul, !MODEL_IS(bfloat16_t))
+MODEL_WITH_SCALAR(Maxs, Max, true)
+MODEL_WITH_SCALAR(Mins, Min, true)
+
+// dst += src0 * src1, rounded once.
+template <typename T = DefaultType, typename U>
+[[gnu::noinline]] void MulAddDst(U& dst, U& src0, U& src1, MaskReg& mask, MODEL_AT)
+{
+    static_assert(std::is_same_v<model::ElementOf<T, U>, float>, "MulAddDst is modelled for float only");
+    if (!model::Instruct(at, model::ONE_CYCLE, &dst, &dst, &src0, &src1)) {
+        return;
+    }
+    for (int lane = 0, bit = 0; lane < U::LANES; ++lane, bit += sizeof(float)) {
+        const auto value = [lane](const U& source) { return source.template Get<float>(lane); };
+        const auto poison = [lane](const U& source) { return source.template PoisonOf<float>(lane); };
+        if (mask.data[bit]) {
+            dst.Set(lane, std::fma(value(src0), value(src1), value(dst)),
+                    std::max({poison(src0), poison(src1), poison(dst), mask.poison[bit]}));
+        } else {
+            dst.Set(lane, 0.0f, mask.poison[bit]);
+        }
+    }
+    dst.sources |= src0.sources | src1.sources | mask.sources;
+}
 
 template <typename T = DefaultType, typename U>
 void ExpSub(U& dst, U& src0, U& src1, MaskReg& mask, MODEL_AT)
@@ -241,6 +264,25 @@ struct CastTrait {
     MaskMergeMode mrgMode = MaskMergeMode::UNKNOWN;
     RoundMode roundMode = RoundMode::UNKNOWN;
 };
+
+template <typename To, typename From, const CastTrait& TRAIT>
+void Cast(RegTensor<int32_t>& dst, RegTensor<float>& src, MaskReg& mask, MODEL_AT)
+{
+    constexpr RoundMode ROUND = TRAIT.roundMode;
+    static_assert(std::is_same_v<To, int32_t> && std::is_same_v<From, float>, "the types differ from the registers'");
+    static_assert(TRAIT.layoutMode == RegLayout::UNKNOWN && TRAIT.satMode != SatMode::UNKNOWN &&
+                      TRAIT.mrgMode == MaskMergeMode::ZEROING && ROUND >= RoundMode::CAST_RINT &&
+                      ROUND <= RoundMode::CAST_TRUNC,
+                  "a Cast trait from float to int32_t needs no layout, a saturation mode, ZEROING and a rounding mode");
+    model::Lanewise<int32_t, MaskMergeMode::ZEROING>(
+        dst, src, src, mask, {model::Unit::ARITHMETIC, 2}, at, [at](int32_t bits, int32_t) {
+            const float value = model::Read<float>(reinterpret_cast<const uint8_t*>(&bits));
+            if (TRAIT.satMode == SatMode::NO_SAT && !(std::fabs(value) < 0x1p31f)) {
+                model::Fault(at, "not-modelled", "a Cast that overflows int32_t is modelled with SatMode::SAT only");
+            }
+            return model::Convert<int32_t>(value, true, ROUND);
+        });
+}
 
 // From a float to a type of the other width. The 16-bit one lies in the even (ZERO) or odd (ONE) lanes.
 template <typename To, typename From, const CastTrait& TRAIT>

@@ -118,7 +118,7 @@ void ForEachIndex(T* base, const Index& index, const Register& mask, Where at, A
 
 namespace AscendC::Reg {
 
-enum class LoadDist { DIST_NORM, DIST_BRC_B16, DIST_BRC_B32, DIST_UNPACK_B16 };
+enum class LoadDist { DIST_NORM, DIST_BRC_B16, DIST_BRC_B32, DIST_UNPACK_B16, DIST_DINTLV_B32 };
 enum class StoreDist {
     DIST_NORM,
     DIST_NORM_B16,
@@ -150,6 +150,7 @@ template <typename T = DefaultType, LoadDist DIST = LoadDist::DIST_NORM, typenam
     static_assert(std::is_same_v<T, typename U::Element>, "the pointer and the register differ in type");
     static_assert(DIST == LoadDist::DIST_NORM || sizeof(T) == (DIST == LoadDist::DIST_BRC_B32 ? 4 : 2),
                   "this load dist is for another element width");
+    static_assert(DIST != LoadDist::DIST_DINTLV_B32, "this load dist fills two registers");
     constexpr bool BROADCASTS = DIST == LoadDist::DIST_BRC_B16 || DIST == LoadDist::DIST_BRC_B32;
     if (!model::BeginAccess(at, {model::Unit::LOAD}, &dst)) {
         return;
@@ -167,6 +168,23 @@ template <typename T = DefaultType, LoadDist DIST = LoadDist::DIST_NORM, typenam
         dst.template Set<Bits>(lane, zero ? 0 : dst.template Get<Bits>(source),
                                zero ? 0 : dst.template PoisonOf<T>(source));
     }
+}
+
+// Loads two vectors, and deals their elements in turn to `even` and `odd`.
+template <typename T, LoadDist DIST, typename U>
+[[gnu::noinline]] void LoadAlign(U& even, U& odd, T* address, MODEL_AT)
+{
+    static_assert(DIST == LoadDist::DIST_DINTLV_B32 && sizeof(T) == 4, "only DIST_DINTLV_B32 is modelled for two");
+    U halves[2];
+    LoadAlign(halves[0], address, at);
+    LoadAlign(halves[1], address + U::LANES, at);
+    for (int lane = 0; lane < 2 * U::LANES; ++lane) {
+        const U& from = halves[lane / U::LANES];
+        const int place = lane % U::LANES;
+        (lane % 2 == 0 ? even : odd).Set(lane / 2, from.template Get<T>(place), from.template PoisonOf<T>(place));
+    }
+    even.sources = odd.sources = halves[0].sources | halves[1].sources;
+    even.madeBy = odd.madeBy = halves[1].madeBy;
 }
 
 template <typename T = DefaultType, StoreDist DIST = StoreDist::DIST_NORM, typename U>

@@ -129,6 +129,22 @@ public:
         bypassesL2 = mode == CacheMode::CACHE_MODE_DISABLE;
     }
 
+    // The scalar pipe reads through a cache of its own, which no write by a copy or by another core reaches.
+    T GetValue(uint64_t index, MODEL_AT) const
+    {
+        if (buffer == nullptr || buffer->role != model::GlobalBuffer::INPUT) {
+            model::Fault(at, "not-modelled", "GetValue is modelled only for an input, which nothing writes");
+        }
+        const int64_t first = offset + index * sizeof(T);
+        buffer->CheckBounds(first, sizeof(T), "reads", at);
+        model::core->pipes.Issue(PIPE_S);
+        if constexpr (model::RECORDS) {
+            model::core->recorder.AddScalarRead(model::Recorder::AddressOf(buffer, buffer->size) + first,
+                                                model::core->pipes);
+        }
+        return model::SKIPS_DATA ? T(0) : model::Read<T>(buffer->data + first);
+    }
+
     GlobalTensor operator[](uint64_t index) const
     {
         GlobalTensor view = *this;

@@ -68,6 +68,8 @@ MODEL_UNARY(Exp, EXP_OR_DIV<T>, , std::exp(a), half, float)
 MODEL_UNARY(Ln, EXP_OR_DIV<T>, , std::log(a), half, float)
 MODEL_UNARY(Adds, ONE_CYCLE, MODEL_SCALAR, a + scalar, half, float, int16_t, int32_t)
 MODEL_UNARY(Muls, ONE_CYCLE, MODEL_SCALAR, a* scalar, half, float, int16_t, int32_t)
+MODEL_UNARY(Maxs, ONE_CYCLE, MODEL_SCALAR, model::Larger<decltype(a)>(a, scalar), half, float, int16_t, int32_t)
+MODEL_UNARY(Mins, ONE_CYCLE, MODEL_SCALAR, model::Smaller<decltype(a)>(a, scalar), half, float, int16_t, int32_t)
 
 template <typename T>
 void DuplicateRepeats(const model::Repeats& walk, const model::Operand& dst, T value)
@@ -121,11 +123,15 @@ void Cast(const LocalTensor<T>& dst, const LocalTensor<From>& src, RoundMode mod
 {
     constexpr bool WIDENS = std::is_same_v<T, float> && model::IS_FLOAT16<From>;
     static_assert(WIDENS || (std::is_same_v<From, float> && model::ONE_OF<T, half, bfloat16_t, int32_t>) ||
-                      (std::is_same_v<From, half> && std::is_same_v<T, int32_t>),
+                      (std::is_same_v<From, half> && std::is_same_v<T, int32_t>) ||
+                      (std::is_same_v<From, int32_t> && std::is_same_v<T, float>),
                   "this pair of Cast types is not supported, or not modelled");
     const bool rounds = mode >= RoundMode::CAST_RINT && mode <= RoundMode::CAST_TRUNC;
     if (WIDENS ? mode != RoundMode::CAST_NONE : !rounds && !(std::is_same_v<T, half> && mode != RoundMode::UNKNOWN)) {
         model::Fault(at, "cast-mode", "the chip has no such rounding mode for this pair of types");
+    }
+    if (std::is_integral_v<From> && mode != RoundMode::CAST_RINT) {
+        model::Fault(at, "not-modelled", "a Cast from an integer is modelled with CAST_RINT only");
     }
     const model::Operand source(src, at);
     model::RunRepeats(model::Repeats::Counted(count, 64, at), model::ONE_CYCLE, {dst, at}, &source, nullptr, false,
@@ -262,29 +268,38 @@ void BlockReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_
     ReduceEachBlock<ReduceType::SUM>(dst, src, repeats, mask, dstStride, blockStride, repeatStride, at);
 }
 
-// One bit for each element.
+// One bit for each element. Each is compared with its twin in `others`, or else with `scalar`.
 template <typename T>
-void Compares(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src, T scalar, CMPMODE mode, uint32_t count,
-              MODEL_AT)
+void CompareRepeats(const LocalTensor<uint8_t>& dst, const model::Operand& source, const model::Operand* others,
+                    T scalar, CMPMODE mode, uint32_t count, model::Where at)
 {
-    MODEL_TAKES(Compares, half, float);
+    MODEL_TAKES(Compare, half, float, int32_t);
+    if (std::is_integral_v<T> && mode != CMPMODE::EQ) {
+        model::Fault(at, "field-range", "this chip compares integers with CMPMODE::EQ only");
+    }
     if (count % MODEL_LANES != 0) {
         model::Fault(at, "field-range", "Compares works on whole repeats and would skip the end of %u elements", count);
     }
     const auto walk = model::Repeats::Counted(count, MODEL_LANES, at);
-    const model::Operand source(src, at);
     const model::Place to = dst.Locate(model::BLOCK, at);
     if (!model::BeginInstruction(model::ONE_CYCLE, walk.repeats)) {
         return;
     }
     for (int64_t repeat = 0, byte = 0; repeat < walk.repeats; ++repeat) {
-        model::Lanes lanes;
+        model::Lanes lanes, twins;
         source.Move(walk, repeat, lanes, false);
+        if (others != nullptr) {
+            others->Move(walk, repeat, twins, false);
+            for (int lane = 0; lane < MODEL_LANES; ++lane) {
+                lanes.poison[lane] = std::max(lanes.poison[lane], twins.poison[lane]);
+            }
+        }
         for (int first = 0; first < MODEL_LANES; first += 8, ++byte) {
             model::core->Touch({to.buffer, to.offset + byte}, 1, PIPE_V, true, at);
             uint8_t bits = 0, poisonedBits = 0;
             for (int bit = 0; bit < 8; ++bit) {
-                bits |= model::Holds<float>(mode, lanes.Get<T>(first + bit), scalar) << bit;
+                const T other = others != nullptr ? twins.Get<T>(first + bit) : scalar;
+                bits |= model::Holds<model::Wide<T>>(mode, lanes.Get<T>(first + bit), other) << bit;
                 poisonedBits |= (lanes.poison[first + bit] != 0) << bit;
             }
             to.Data()[byte] = bits;
@@ -292,6 +307,21 @@ void Compares(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src, T scal
             to.buffer.cleanBits[to.offset + byte] = ~poisonedBits;
         }
     }
+}
+
+template <typename T>
+void Compare(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, CMPMODE mode,
+             uint32_t count, MODEL_AT)
+{
+    const model::Operand others(src1, at);
+    CompareRepeats(dst, {src0, at}, &others, T(0), mode, count, at);
+}
+
+template <typename T>
+void Compares(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src, T scalar, CMPMODE mode, uint32_t count,
+              MODEL_AT)
+{
+    CompareRepeats(dst, {src, at}, nullptr, scalar, mode, count, at);
 }
 
 // The name that Compares had up to CANN 8.5.

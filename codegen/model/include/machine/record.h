@@ -32,7 +32,7 @@ struct Instruction {
 };
 
 struct Step {
-    enum Kind : uint8_t { SCALAR_WAIT, SYNC_ALL, COPY, FUNCTION, INSTRUCTIONS };
+    enum Kind : uint8_t { SCALAR_WAIT, SYNC_ALL, COPY, FUNCTION, INSTRUCTIONS, SCALAR_READ };
 
     struct Copy {
         int64_t address, pitch, runBytes;

@@ -3,13 +3,14 @@
 
 #include <cstring>
 #include <map>
+#include <set>
 
 #include "pipes.h"
 
 namespace model {
 
 // With ONLY_TIMING the model computes no values, follows no poison and looks for no races. Every scalar that a kernel
-// reads from UB is 0, and a vector function runs once for each set of scalar arguments.
+// reads from memory is 0, and a vector function runs once for each set of scalar arguments.
 enum Recording { NOTHING, WITH_CHECKS, ONLY_TIMING };
 
 #ifdef MODEL_RECORDS
@@ -88,6 +89,14 @@ public:
         return step;
     }
 
+    // The scalar pipe waits for memory when it first reads a 64-byte line of it.
+    void AddScalarRead(int64_t address, const Pipes& pipes)
+    {
+        if (linesRead.insert(address / 64).second) {
+            Add(Step::SCALAR_READ, PIPE_S, pipes);
+        }
+    }
+
     // dav-2201. Instructions share a step until a flag comes between them, which keeps the record small.
     void AddVectorInstruction(Unit unit, float cycles, const Pipes& pipes)
     {
@@ -153,6 +162,7 @@ private:
     }
 
     Clock scalarKnew = {};
+    std::set<int64_t> linesRead;
     uint32_t callsRecorded = 0, flagsRecorded = 0;
 };
 
