@@ -26,6 +26,7 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters["parameters"] = _parameters
+    environment.filters["fitted"] = _fitted
     return environment
 
 
@@ -37,6 +38,30 @@ def _parameters(one_to_a_line: str, indent: int = 4) -> str:
             lines.append(" " * (indent - 1))
         lines[-1] += f" {parameter},"
     return "\n".join(lines).removesuffix(",")
+
+
+def _fitted(code: str) -> str:
+    """Breaks each line of C++ that is too long: a call after its bracket and its commas, a condition after `||`."""
+    lines = []
+    for line in code.split("\n"):
+        margin = " " * (len(line) - len(line.lstrip()))
+        if len(line) <= LINE_LENGTH:
+            lines.append(line)
+        elif " || " in line:
+            lines += _filled(line, " || ", margin + "    ")
+        elif "(" in line:
+            head, arguments = line.split("(", 1)
+            lines += [f"{head}(", *_filled(f"{margin}    {arguments}", ", ", margin + "    ")]
+        else:
+            lines += _filled(line, ", ", margin)
+    return "\n".join(lines)
+
+
+def _filled(line: str, separator: str, margin: str) -> list[str]:
+    end = line.rfind(separator, 0, LINE_LENGTH + 1) + len(separator)
+    if len(line) <= LINE_LENGTH or end < len(separator):
+        return [line]
+    return [line[:end].rstrip(), *_filled(margin + line[end:], separator, margin)]
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):

@@ -40,4 +40,4 @@ def about(specs: Sequence[Spec]) -> Iterator[str]:
 
 
 def _entries(spec: Spec) -> set[str]:
-    return {names.entry(spec, pair) for pair in spec.dtypes}
+    return {names.entry(spec, pair, kernel.is_backward) for kernel in names.kernels(spec) for pair in spec.dtypes}

@@ -2,13 +2,51 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from codegen.chips import Chip
+from codegen.dtypes import DType
 from codegen.ops import op_of
 from codegen.ops.table import Role
 from codegen.rendering import render
-from codegen.spec import Spec
+from codegen.spec import AdjustPair, Pair, Spec
 from codegen.targets.ascend import names
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    pair: Pair | AdjustPair
+    code: int
+
+    @property
+    def types(self) -> list[DType]:
+        return [dtype for _, dtype in self.pair]
+
+
+@dataclass(frozen=True)
+class Launcher:
+    """One kernel as the host sees it: the forward or the backward."""
+
+    kernel: names.Kernel
+    entries: list[Entry]
+
+    @property
+    def suffix(self) -> str:
+        """Of its C++ functions."""
+        return "Backward" if self.kernel.is_backward else ""
+
+    @property
+    def buffers(self) -> list[str]:
+        """It takes a workspace even if its kernel needs none, so that callers can change the algorithm."""
+        return self.kernel.sized or ["workspace"]
+
+
+def launchers(spec: Spec) -> list[Launcher]:
+    def entry(pair: Pair | AdjustPair, kernel: names.Kernel) -> Entry:
+        return Entry(names.entry(spec, pair, kernel.is_backward), pair, names.dtype_code(spec, pair))
+
+    return [Launcher(kernel, [entry(pair, kernel) for pair in spec.dtypes]) for kernel in names.kernels(spec)]
 
 
 def _doubles(values: Iterable[float]) -> str:
@@ -17,25 +55,15 @@ def _doubles(values: Iterable[float]) -> str:
 
 
 def generate(spec: Spec, chip: Chip) -> dict[str, str]:
-    header, kernel, op = names.launch_header(spec), names.kernel(spec), op_of(spec)
+    header, op = names.launch_header(spec), op_of(spec)
     context = {
         "chip": chip,
         "op": op,
         "library": names.library(spec),
         "launch_header": header,
-        "kernel": kernel,
-        # A launcher takes a workspace even if its kernel needs none, so that callers can change the algorithm.
-        "buffers": kernel.sized or ["workspace"],
+        "launchers": launchers(spec),
+        "c_types": names.C_TYPES,
         "pointer_types": {Role.IN: "const void*", Role.OUT: "void*", Role.IN_PLACE: "void*"},
-        "entries": [
-            {
-                "name": names.entry(spec, pair),
-                "pair": pair,
-                "types": [dtype for _, dtype in pair],
-                "code": names.dtype_code(spec, pair),
-            }
-            for pair in spec.dtypes
-        ],
         "doubles": _doubles,
     }
     return {
