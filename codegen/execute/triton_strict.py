@@ -5,7 +5,6 @@ This changes Triton for the whole process.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 from unittest import mock
 
@@ -14,14 +13,12 @@ import torch
 from triton.runtime import interpreter
 
 _storages: list[tuple[int, int]] = []  # the first and the last address of each tensor of the current launch
-_patched: set[int] = set()
 
 
 def make_strict() -> None:
     # New tensors start as NaN. Reused memory often holds the right answer, from the case before.
     torch._C._set_deterministic_algorithms(True)
     _note_launches()
-    _save_time()
     _check_accesses("create_masked_load", "load", mask_at=0)
     _check_accesses("create_masked_store", "store", mask_at=1)
     _check_hints()
@@ -52,35 +49,11 @@ def _note_launches() -> None:
     def noted(executor: Any, *args: Any, **kwargs: Any) -> None:
         storages = [value.untyped_storage() for value in (*args, *kwargs.values()) if isinstance(value, torch.Tensor)]
         _storages[:] = [(storage.data_ptr(), storage.data_ptr() + storage.nbytes() - 1) for storage in storages]
-        _patched.clear()
         grid = executor.grid if isinstance(executor.grid, tuple) else ()
         assert all(size <= 65535 for size in grid[1:]), f"[grid] a GPU cannot launch the grid {grid}"
         launch(executor, *args, **kwargs)
 
     interpreter.GridExecutor.__call__ = noted
-
-
-def _save_time() -> None:
-    """Leaves out work that changes no result. It is most of the interpreter's time."""
-    patch_language, numpy_type = interpreter._patch_lang, interpreter._get_np_dtype
-    numpy_types: dict[str, Any] = {}
-
-    def patch_once(function: Any) -> Any:
-        """The interpreter patches the language anew for each call inside a kernel. Once in a launch is enough."""
-        if id(function.__globals__) in _patched:
-            return None
-        _patched.add(id(function.__globals__))
-        return patch_language(function)
-
-    def known_type(dtype: Any) -> Any:
-        name = str(dtype.scalar)
-        if name not in numpy_types:
-            numpy_types[name] = numpy_type(dtype)
-        return numpy_types[name]
-
-    interpreter._patch_lang, interpreter._get_np_dtype = patch_once, known_type
-    builder = interpreter.interpreter_builder  # its overflow checks are computed, and then used only in debug mode
-    builder.options = replace(builder.options, sanitize_overflow=False)
 
 
 def _check_accesses(method: str, kind: str, mask_at: int) -> None:

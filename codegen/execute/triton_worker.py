@@ -174,7 +174,9 @@ if __name__ == "__main__":
         os.environ.pop("TRITON_INTERPRET", None)
     elif DEVICE == "cpu":
         os.environ["TRITON_INTERPRET"] = "1"
+        from codegen.execute.triton_quick import make_quick
         from codegen.execute.triton_strict import make_strict
 
+        make_quick()
         make_strict()
     serve(where, run, compile_for)

@@ -51,7 +51,7 @@ def counting_trips(text):
 def main():
     os.environ.update(TRITON_INTERPRET="1", PYTORCH_JIT="0")
     warnings.simplefilter("ignore")
-    from codegen.execute import triton_strict, triton_worker
+    from codegen.execute import triton_quick, triton_strict, triton_worker
 
     def ask(function, *arguments, seconds):
         try:
@@ -59,6 +59,7 @@ def main():
         except ValueError as error:
             raise Refused(error) from None
 
+    triton_quick.make_quick()
     triton_strict.make_strict()
     execute._RUNNER.ask = ask
     spec = spec_of(sys.argv[1])

@@ -104,6 +104,11 @@ struct Copy {
             const int64_t span = WholeBlocks(place.offset + left + rowBytes + right) - place.offset;
             core->Touch(place, span, PIPE_MTE2, true, at);
             gm->Load(gmOffset + row * (rowBytes + gmGap), rowBytes, place.Data() + left, place.Poisons() + left, at);
+            if (padding == nullptr && left == 0) {
+                std::memset(place.Data() + rowBytes, 0xCD, span - rowBytes);
+                std::memset(place.Poisons() + rowBytes, slack, span - rowBytes);
+                continue;
+            }
             for (int64_t byte = left != 0 ? 0 : rowBytes; byte < span; byte += byte + 1 == left ? rowBytes + 1 : 1) {
                 place.Data()[byte] =
                     padding != nullptr ? static_cast<const uint8_t*>(padding)[byte % elementSize] : 0xCD;

@@ -34,13 +34,13 @@ template <typename T, MaskMergeMode MODE, typename Operation>
         return;
     }
     const bool saturate = std::is_same_v<T, half> && core->Saturates();
-    for (int lane = 0; lane < int(VECTOR / sizeof(T)); ++lane) {
-        const Poison ofMask = mask.poison[lane * sizeof(T)];
-        if (mask.data[lane * sizeof(T)]) {
-            const T value = Convert<T>(operation(Wide<T>(a.Get<T>(lane)), Wide<T>(b.Get<T>(lane))), saturate);
-            dst.Set(lane, value, std::max({a.PoisonOf<T>(lane), b.PoisonOf<T>(lane), ofMask}));
-        } else if (MODE == MaskMergeMode::ZEROING || ofMask != 0) {
-            dst.Set(lane, T(0), ofMask);
+    SpreadPoison<sizeof(T)>(dst.poison, a.poison, b.poison, mask, MODE == MaskMergeMode::MERGING);
+    for (int byte = 0; byte < VECTOR; byte += sizeof(T)) {
+        if (mask.data[byte]) {
+            const Wide<T> first = Read<T>(a.data + byte), second = Read<T>(b.data + byte);
+            Write(dst.data + byte, Convert<T>(operation(first, second), saturate));
+        } else if (MODE == MaskMergeMode::ZEROING) {
+            Write(dst.data + byte, Unsigned<sizeof(T)>(0));
         }
     }
     dst.sources = a.sources | b.sources | mask.sources | (MODE == MaskMergeMode::MERGING ? dst.sources : 0);
@@ -306,11 +306,16 @@ template <typename To, typename From, const CastTrait& TRAIT>
     const bool saturate = (model::core->control >> 60 & 1) ? model::core->Saturates() : TRAIT.satMode == SatMode::SAT;
     model::Register result;
     result.Fill(0);
+    model::Poison poison[model::VECTOR];
+    model::SpreadPoison<sizeof(From)>(poison, src.poison, src.poison, mask, false);
     for (int wide = 0; wide < RegTensor<float>::LANES; ++wide) {
         const int narrow = 2 * wide + int(TRAIT.layoutMode), from = NARROWS ? wide : narrow, bit = from * sizeof(From);
-        const To value = mask.data[bit] ? model::Convert<To>(src.template Get<From>(from), saturate, ROUND) : To(0);
-        result.Set(NARROWS ? narrow : wide, value,
-                   mask.data[bit] ? std::max(src.template PoisonOf<From>(from), mask.poison[bit]) : mask.poison[bit]);
+        if (mask.data[bit]) {
+            result.Set(NARROWS ? narrow : wide, model::Convert<To>(src.template Get<From>(from), saturate, ROUND),
+                       poison[bit]);
+        } else if (poison[bit] != 0) {
+            result.Set(NARROWS ? narrow : wide, To(0), poison[bit]);
+        }
     }
     result.sources = src.sources | mask.sources;
     result.madeBy = dst.madeBy;

@@ -81,10 +81,12 @@ inline bool BeginAccess(Where at, Cost cost, Register* dst, const Register* a = 
                                          int size, Where at)
 {
     RequireClean(mask.poison, VECTOR, "the mask of a store", at);
-    Register packed = src;
+    Register narrowed;
+    const Register& packed = size == laneSize ? static_cast<const Register&>(src) : narrowed;
     const int lanes = VECTOR / laneSize;
     for (int lane = 0; size != laneSize && lane < lanes; ++lane) {
-        packed.Set(lane, src.Get<uint16_t>(2 * lane), src.PoisonOf<uint16_t>(2 * lane));
+        Write(narrowed.data + 2 * lane, Read<uint16_t>(src.data + 4 * lane));
+        Write(narrowed.poison + 2 * lane, Read<uint16_t>(src.poison + 4 * lane));
     }
     for (int first = 0, end = 0; first < lanes; first = ++end) {
         while (end < lanes && mask.data[end * laneSize]) {
@@ -161,12 +163,12 @@ template <typename T = DefaultType, LoadDist DIST = LoadDist::DIST_NORM, typenam
                      : DIST == LoadDist::DIST_NORM ? model::VECTOR
                                                    : model::VECTOR / 2,
                      at);
-    for (int lane = U::LANES - 1; DIST != LoadDist::DIST_NORM && lane > 0; --lane) {
-        const int source = BROADCASTS ? 0 : lane / 2;
-        const bool zero = !BROADCASTS && lane % 2 == 1;
-        using Bits = model::Unsigned<sizeof(T)>;
-        dst.template Set<Bits>(lane, zero ? 0 : dst.template Get<Bits>(source),
-                               zero ? 0 : dst.template PoisonOf<T>(source));
+    using Bits = model::Unsigned<sizeof(T)>;
+    using Placed = model::Unsigned<BROADCASTS ? sizeof(T) : 2 * sizeof(T)>;
+    for (int lane = model::VECTOR / sizeof(Placed) - 1; DIST != LoadDist::DIST_NORM && lane >= 0; --lane) {
+        const int source = BROADCASTS ? 0 : lane * sizeof(T);
+        model::Write<Placed>(dst.data + lane * sizeof(Placed), model::Read<Bits>(dst.data + source));
+        model::Write<Placed>(dst.poison + lane * sizeof(Placed), model::Read<Bits>(dst.poison + source));
     }
 }
 

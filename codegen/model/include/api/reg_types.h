@@ -49,6 +49,25 @@ struct Register {
     uint64_t sources = 0;  // the loads that this value depends on: bit n stands for those numbered n modulo 64
 };
 
+// An enabled lane of SIZE bytes gets the worst poison of that lane in a, b and the mask. Any other gets the mask's,
+// unless it `merges` and that is clean. Every instruction pays for this, so it takes 16 bytes at a time.
+template <size_t SIZE>
+[[gnu::noinline]] void SpreadPoison(Poison* dst, const Poison* a, const Poison* b, const Register& mask, bool merges)
+{
+    typedef uint8_t Bytes [[gnu::vector_size(16)]];
+    typedef Unsigned<SIZE> Lanes [[gnu::vector_size(16)]];
+    const auto worse = [](Lanes x, Lanes y) { return Lanes(Bytes(x) > Bytes(y) ? Bytes(x) : Bytes(y)); };
+    for (int first = 0; first < VECTOR; first += sizeof(Lanes)) {
+        const Lanes enabled = Lanes((Read<Lanes>(mask.data + first) & 0xFF) != 0);
+        Lanes worst = worse(Read<Lanes>(a + first), Read<Lanes>(b + first)) & enabled;
+        worst = worse(worst, worst >> 4 * SIZE);
+        worst = worse(worse(worst, worst >> 8), Read<Lanes>(mask.poison + first)) & 0xFF;
+        worst |= worst << 8;
+        worst |= worst << 4 * SIZE;
+        Write(dst + first, merges ? worst | (Read<Lanes>(dst + first) & Lanes((worst | enabled) == 0)) : worst);
+    }
+}
+
 struct NamedRegister : Register {
     [[gnu::noinline]] explicit NamedRegister(Where at)
     {

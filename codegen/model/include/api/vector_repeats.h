@@ -107,6 +107,18 @@ struct Operand {
     {
         uint8_t* data = block.Data();
         Poison* poison = block.Poisons();
+        constexpr int COUNT = BLOCK / sizeof(Bits);
+        const bool whole = enabled == (1u << COUNT) - 1;  // and clean, as most blocks are
+        if (whole && writes && Worst(lanes.poison + first, COUNT) == 0) {
+            std::memcpy(data, lanes.data + first * sizeof(Bits), BLOCK);
+            std::memset(poison, 0, BLOCK);
+            return;
+        }
+        if (whole && !writes && Worst(poison, BLOCK) == 0) {
+            std::memcpy(lanes.data + first * sizeof(Bits), data, BLOCK);
+            std::memset(lanes.poison + first, 0, COUNT);
+            return;
+        }
         for (int lane = first; enabled != 0; ++lane, enabled >>= 1, data += sizeof(Bits), poison += sizeof(Bits)) {
             if (enabled & 1 && writes) {
                 Write(data, lanes.Get<Bits>(lane));
@@ -220,8 +232,10 @@ using Compute = std::function<void(Lanes&, const Lanes&, const Lanes&, int64_t)>
                 source->Move(walk, repeat, sources[i], false, i == 1 && accumulates);
             }
         }
-        for (int lane = 0; lane < walk.lanes; ++lane) {
-            result.poison[lane] = std::max(sources[0].poison[lane], sources[1].poison[lane]);
+        for (int lane = 0; lane < walk.lanes; lane += 16) {
+            typedef Poison Sixteen [[gnu::vector_size(16)]];
+            const Sixteen a = Read<Sixteen>(sources[0].poison + lane), b = Read<Sixteen>(sources[1].poison + lane);
+            Write(result.poison + lane, a > b ? a : b);
         }
         compute(result, sources[0], sources[1], repeat * walk.lanes);
         dst.Move(walk, repeat, result, true);

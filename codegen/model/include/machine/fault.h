@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "numbers.h"
+
 namespace model {
 
 constexpr bool IS_950 = __NPU_ARCH__ == 3510;
@@ -60,9 +62,11 @@ public:
     // A poison that says `what` happened at `at`. Past 255 origins, the last one is shared.
     Poison From(const char* rule, const char* what, Where at)
     {
-        for (int i = 1; i <= count; ++i) {
-            if (origins[i].what == what && origins[i].line == at.line && origins[i].file == at.file) {
-                return i;
+        Poison& latest = latestOfLine[at.line & 255];
+        for (int i = 0; i <= count; ++i) {
+            const Origin& origin = origins[i == 0 ? latest : i];
+            if (origin.what == what && origin.line == at.line && origin.file == at.file) {
+                return latest = &origin - origins;
             }
         }
         count += count < 255;
@@ -84,6 +88,7 @@ private:
         int line;
     };
     Origin origins[256] = {};
+    Poison latestOfLine[256] = {};  // where a search looks first
     int count = 0;
 };
 
@@ -92,7 +97,11 @@ inline PoisonOrigins poisons;
 inline Poison Worst(const Poison* poison, int64_t bytes)
 {
     Poison worst = 0;
-    for (int64_t i = 0; i < bytes; ++i) {
+    int64_t i = 0;
+    while (i + 8 <= bytes && Read<uint64_t>(poison + i) == 0) {
+        i += 8;
+    }
+    for (; i < bytes; ++i) {
         worst = poison[i] > worst ? poison[i] : worst;
     }
     return worst;

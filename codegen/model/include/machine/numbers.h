@@ -53,16 +53,21 @@ struct Float16 {
     static constexpr uint32_t REBIAS = (127 - BIAS) << 23;
 
     Float16() = default;
-    Float16(float value, RoundMode mode = RoundMode::CAST_RINT)
+    [[gnu::always_inline]] Float16(float value, RoundMode mode = RoundMode::CAST_RINT)
     {
         const uint32_t magnitude = Read<uint32_t>(&value) & 0x7FFFFFFF;
         const bool negative = std::signbit(value);
+        if (mode == RoundMode::CAST_RINT && magnitude - REBIAS - (1 << 23) < uint32_t(INF << DROPPED) - (1 << 23)) {
+            const uint32_t scaled = magnitude - REBIAS;  // a normal value, as most are
+            bits = negative << 15 | (scaled + (1 << (DROPPED - 1)) - 1 + (scaled >> DROPPED & 1)) >> DROPPED;
+            return;
+        }
         bits = negative << 15 | (magnitude > 0x7F800000    ? 0x7FFF
                                  : magnitude == 0x7F800000 ? INF
                                                            : Round(magnitude, negative, mode));
     }
 
-    operator float() const
+    [[gnu::always_inline]] operator float() const
     {
         const uint32_t magnitude = bits & 0x7FFF;
         uint32_t wide = (magnitude << DROPPED) + REBIAS;
@@ -78,7 +83,7 @@ struct Float16 {
     uint16_t bits;
 
 private:
-    static uint16_t Round(uint32_t magnitude, bool negative, RoundMode mode)
+    [[gnu::noinline]] static uint16_t Round(uint32_t magnitude, bool negative, RoundMode mode)
     {
         int shift = DROPPED;
         uint32_t scaled = magnitude - REBIAS;
@@ -127,7 +132,7 @@ using Wide = std::conditional_t<std::is_integral_v<T>, int64_t, float>;
 
 // Saturation, which exists for 16-bit floats only, turns NaN into 0 and infinity into the largest finite value.
 template <typename T, typename From>
-T Convert(From value, bool saturate, RoundMode mode = RoundMode::CAST_RINT)
+[[gnu::always_inline]] inline T Convert(From value, bool saturate, RoundMode mode = RoundMode::CAST_RINT)
 {
     if constexpr (IS_FLOAT16<T>) {
         T result(float(value), mode);
@@ -162,7 +167,7 @@ Wide<T> FlushSubnormal(Wide<T> value)
 
 // Unlike fmaxf, a NaN wins. +0 is above -0.
 template <typename W>
-W Larger(W a, W b)
+[[gnu::always_inline]] inline W Larger(W a, W b)
 {
     return a != a || a > b || (a == b && std::signbit(b)) ? a : b;
 }
