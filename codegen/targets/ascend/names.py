@@ -127,6 +127,8 @@ def kernel(spec: Spec, backward: bool = False) -> Kernel:
         named = _AUTO_BACKWARD
     else:
         named = _AUTO if spec.algorithm == "auto" else _KERNELS[spec.layout, spec.algorithm]
+    if not isinstance(spec, AdjustSpec) and spec.batch_invariant:  # no cores share a slice
+        named = replace(named, choices=tuple(replace(each, uses_workspace=False) for each in named.choices))
     return replace(named, op=op)
 
 

@@ -7,7 +7,7 @@ from enum import Enum
 from typing import ClassVar
 
 from codegen.chips import Chip
-from codegen.ops.table import Op, Reduction
+from codegen.ops.table import Op, Per, Reduction
 from codegen.spec import SoftmaxSpec
 from codegen.targets.ascend import names
 from codegen.targets.ascend.buffers import Buffer, Length, Need, Slots, Table, Type
@@ -96,7 +96,26 @@ class Plan:
 
     @property
     def has_teams(self) -> bool:
+        """Whether it has the tiles of `auto`, which take any shape."""
         return Schedule.TEAMS in self.schedules
+
+    @property
+    def is_invariant(self) -> bool:
+        """Whether the order of its sums must not depend on the batch."""
+        return self.spec.batch_invariant and self.op.reduction is not None
+
+    @property
+    def shares_tiles(self) -> bool:
+        """Whether several cores may each take a part of one tile. The templates in `schedules/teams/` add that."""
+        return self.has_teams and not self.is_invariant
+
+    @property
+    def keeps_chunks(self) -> bool:
+        return Schedule.TEAMS in self.schedules
+
+    @property
+    def writes_elements(self) -> bool:
+        return any(operand.per is Per.ELEMENT for operand in self.op.outputs)
 
     @property
     def packs(self) -> bool:
@@ -147,7 +166,7 @@ class Plan:
             f"{chip}/apply.j2": scratch,
             f"{reduction}/exp_sub.j2": scratch,
             f"{chip}/fill.j2": not scratch and schedules != {Schedule.FULL_LOAD},
-            f"{chip}/copy.j2": self.has_teams or (scratch and (online or folds or self.spec.adjust)),
+            f"{chip}/copy.j2": self.shares_tiles or (scratch and (online or folds or self.spec.adjust)),
             f"{chip}/spread.j2": folds,
             f"{reduction}/merge.j2": self.batches_chunks or (online and folds),
             f"{reduction}/collapse.j2": online and folds,
@@ -162,7 +181,7 @@ class Plan:
         """The templates of the steps that stand in one kernel class, beside the passes that call them."""
         steps = {
             Schedule.ONLINE: ["update"],
-            Schedule.TEAMS: ["update", "parts"],
+            Schedule.TEAMS: ["update", "parts"] if self.shares_tiles else ["update"],
             Schedule.FULL_LOAD: ["whole"],
             Schedule.RECOMPUTE: ["recompute"],
         }[schedule]
@@ -217,7 +236,7 @@ class Plan:
             yield Buffer("batchBuf", "the statistics of one batch", Length.STATS, arrays=count, need=Need.BATCHED)
         if self._reuses_exps(schedule) and not self.chip.needs_scratch:
             yield Buffer("expBuf", "the exps of a 16-bit x", Length.ELEMENTS, need=Need.NARROW)
-        if schedule is Schedule.TEAMS:
+        if schedule is not Schedule.FULL_LOAD and self.shares_tiles:
             for name, holds, length, position in (
                 ("ownQueue", "this core's record", Length.STATS, "VECOUT"),
                 ("teamQueue", "the records of its team", Length.PARTIALS, "VECIN"),

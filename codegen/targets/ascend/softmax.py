@@ -36,16 +36,21 @@ def generate(plan: Plan) -> dict[str, str]:
     def file(template: str, **context: object) -> str:
         return render(template, spec, **shared, **context)
 
+    def layered(folder: str, name: str, in_teams: bool = plan.shares_tiles, **context: object) -> str:
+        solo = f"{folder}/{name}.j2"
+        return file(f"ascend/schedules/teams/{name}.j2" if in_teams else solo, solo=solo, **context)
+
     widened = [pair.input.code for pair in spec.dtypes if pair.output is not pair.input]
     same_type_out = names.SAME_TYPE_OUT if names.inputs_with_two_outputs(spec) else None
     scratch = [buffer for buffer in plan.buffers(plan.schedules[0]) if buffer.shared]
     files = {
         "softmax_v2_tiling_data.h": file("ascend/tiling/data.h.j2"),
-        "softmax_v2_tiling.h": file(f"{plan.folder}/tiling.h.j2", widened=widened, same_type_out=same_type_out),
-        f"{chip.folder}/softmax_v2_tiles.h": file(f"{plan.folder}/tiles.h.j2"),
+        "softmax_v2_tiling.h": layered(plan.folder, "tiling.h", widened=widened, same_type_out=same_type_out),
+        f"{chip.folder}/softmax_v2_tiles.h": layered(plan.folder, "tiles.h"),
         f"{chip.folder}/softmax_v2_base.h": file(plan.base_template, supported=supported_pairs(plan), scratch=scratch),
     }
     for schedule, own in zip(plan.schedules, kernel.classes, strict=True):
+        folder = f"ascend/schedules/{schedule.value}"
         context = {"schedule": schedule, "class_name": own.name, "buffers": plan.buffers(schedule)}
-        files[f"{chip.folder}/{own.header}"] = file(f"ascend/schedules/{schedule.value}/kernel.h.j2", **context)
+        files[f"{chip.folder}/{own.header}"] = layered(folder, "kernel.h", own.uses_workspace, **context)
     return {kernel.folder + path: text for path, text in files.items()}
