@@ -1,40 +1,37 @@
-"""Checks and times the generated `auto` module on a GPU, beside a copy, PyTorch, torch.compile, FlagGems and Liger.
+"""Checks and times the generated modules on a GPU, beside a copy, PyTorch, torch.compile, FlagGems and Liger.
 
-It needs only torch, triton and generated/. With TRITON_INTERPRET=1 it rehearses on the CPU with tiny shapes.
+It needs only torch, triton and the checkout. With TRITON_INTERPRET=1 it rehearses on the CPU with tiny shapes.
 """
 
-import importlib
 import importlib.metadata
 import importlib.util
+import multiprocessing
 import sys
+import timeit
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from statistics import geometric_mean
-from types import ModuleType
-from typing import Any
 from unittest import mock
 
 import torch
 import triton
 
-from benchmarks.gpu_cases import GpuCase, gpu_cases
-from benchmarks.gpu_timing import DEVICE, REHEARSAL, Time, eager, load_module, replayed
+from benchmarks.gpu_calls import DEVICE, DTYPES, OPTIONAL, REHEARSAL, Contest, passes
+from benchmarks.gpu_cases import UNSHIPPED, GpuCase, Suite, suites
+from benchmarks.gpu_shared import timing
 
-DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 LARGE_BYTES = 64 * 10**6
 LEAST_MARGIN = 0.03  # a smaller difference is never taken for a loss
-# The rivals that are timed where they are installed: their package, and the module that is imported.
-OPTIONAL = {"FlagGems": ("flag-gems", "flag_gems"), "Liger": ("liger-kernel", "liger_kernel")}
-Calls = dict[str, Callable[[], Any]]
+Timers = dict[str, Callable[[timing.Call], timing.Time]]
 
 
 @dataclass(frozen=True)
 class Timing:
     case: GpuCase
-    size: int  # of x, in bytes
     reads: int
-    times: dict[str, Time]  # ours, and each rival that ran
+    times: dict[str, timing.Time]  # ours, and each rival that ran
 
     def speed(self, rival: str) -> float:
         """Ours as a multiple of the rival's."""
@@ -44,76 +41,6 @@ class Timing:
         """Whether our speed is under that share of the rival's, by more than the noise of the two."""
         margin = max(LEAST_MARGIN, self.times["ours"].noise + self.times[rival].noise)
         return self.speed(rival) < share * (1 - margin)
-
-
-def is_right(x: torch.Tensor, y: torch.Tensor, dim: int = 1) -> bool:
-    """Relative to float64, with no absolute tolerance beyond the type's smallest step."""
-    want = torch.softmax(x.double(), dim)
-    info = torch.finfo(y.dtype)
-    relative = 2e-5 if y.dtype == torch.float32 else 1.5 * info.eps
-    return bool(((y - want).abs() <= relative * want.clamp(min=info.tiny) + 1e-37).all())
-
-
-def is_right_gradient(dy: torch.Tensor, y: torch.Tensor, dx: torch.Tensor, dim: int = 1) -> bool:
-    terms, info = dy.double() * y, torch.finfo(dx.dtype)
-    want = terms - y * terms.sum(dim, keepdim=True)
-    bound = 2e-5 * (terms.abs() + y * terms.abs().sum(dim, keepdim=True)) + info.eps * want.abs().clamp(min=info.tiny)
-    return bool(((dx - want).abs() <= bound + 1e-37).all())
-
-
-def _noise(case: GpuCase) -> torch.Tensor:
-    storage = (3 * torch.randn(case.stored, device=DEVICE)).to(DTYPES[case.dtype])
-    view = storage.as_strided(case.sizes, case.strides)
-    return view.squeeze(2) if case.sizes[2:] == (1,) else view
-
-
-def _compiled(function: Callable[..., torch.Tensor]) -> Any:
-    torch.compiler.reset()
-    return torch.compile(function, dynamic=False, backend="eager" if REHEARSAL else "inductor")
-
-
-def _forward_calls(module: ModuleType, case: GpuCase) -> tuple[Calls, bool]:
-    """What to time, and whether our result is right."""
-    x, dim = _noise(case), case.dim
-    compiled, out = _compiled(lambda t: torch.softmax(t, dim)), x.new_empty(x.shape)
-    calls: Calls = {
-        "ours": lambda: module.softmax(x, dim),
-        "copy": lambda: out.copy_(x),
-        "torch": lambda: torch.softmax(x, dim),
-        "torch.compile": lambda: compiled(x),
-        "FlagGems": lambda: importlib.import_module("flag_gems").softmax(x, dim),
-    }
-    if dim == x.dim() - 1:
-        calls["Liger"] = lambda: importlib.import_module("liger_kernel.ops.softmax").LigerSoftmaxFunction.apply(x)
-    return calls, is_right(x, calls["ours"](), dim)
-
-
-def _backward_calls(module: ModuleType, case: GpuCase) -> tuple[Calls, bool]:
-    """It is dy that has the case's strides. An addition moves the same bytes, so it stands in for the copy."""
-    dy, dim = _noise(case), case.dim
-    y = torch.softmax(_noise(case), dim)
-    compiled, out = _compiled(lambda a, b: torch._softmax_backward_data(a, b, dim, b.dtype)), torch.empty_like(y)
-    calls: Calls = {
-        "ours": lambda: module._backward_op(dy, y, dim, y.dtype),
-        "copy": lambda: torch.add(dy, y, out=out),
-        "torch": lambda: torch._softmax_backward_data(dy, y, dim, y.dtype),
-        "torch.compile": lambda: compiled(dy, y),
-    }
-    return calls, is_right_gradient(dy, y, calls["ours"](), dim)
-
-
-def time_calls(label: str, calls: Calls, timer: Callable[[Callable[[], Any]], Time]) -> dict[str, Time]:
-    """A rival that fails is reported and left out."""
-    times = {}
-    for name, call in calls.items():
-        try:
-            times[name] = timer(call)
-        except Exception as error:
-            if name == "ours":
-                raise
-            cause = f"{type(error).__name__}: {error}".strip().splitlines()[0]
-            print(f"{label}: {name} failed with {cause}", file=sys.stderr)
-    return times
 
 
 def verdicts(timings: list[Timing], with_copy: bool) -> Iterator[tuple[str, list[str]]]:
@@ -129,45 +56,111 @@ def verdicts(timings: list[Timing], with_copy: bool) -> Iterator[tuple[str, list
     if speeds := [t.speed("torch") for t in timings if "torch" in t.times and t.case.has_columns]:
         mean = geometric_mean(speeds)
         yield f"at least 2 x torch where A0 > 1 (geometric mean {mean:.2f})", ["the mean"] * (mean < 2)
+    large = [t for t in timings if t.case.elements * DTYPES[t.case.dtype].itemsize >= LARGE_BYTES]
     for reads, share in ((1, 0.85), (2, 0.60)):
-        large = [t for t in timings if t.size >= LARGE_BYTES and t.reads == reads]
-        target = f"from 64 MB, at least {share:.0%} of a copy's speed with {reads} read{'s' * (reads > 1)}"
-        yield target, below(share, "copy", large)
+        if among := [t for t in large if t.reads == reads]:
+            target = f"from 64 MB, at least {share:.0%} of a copy's speed with {reads} read{'s' * (reads > 1)}"
+            yield target, below(share, "copy", among)
 
 
-def _table(module: ModuleType, cases: list[GpuCase], rivals: list[str], backward: bool) -> None:
-    headers = ["tensor", "timed as", "reads", "us", "noise", *(f"speed / {rival}" for rival in rivals)]
-    print(f"\n## {'Backward' if backward else 'Forward'}\n\n| {' | '.join(headers)} |\n{'| --- ' * len(headers)}|")
-    timers = {"graph": replayed, "eager": eager}
-    timings: dict[str, list[Timing]] = {mode: [] for mode in timers}
+def time_call(label: str, rival: str, call: timing.Call, timers: Timers) -> dict[str, timing.Time]:
+    """By how it was timed. A rival that fails is reported and left out."""
+    try:
+        return {mode: timer(call) for mode, timer in timers.items()}
+    except Exception as error:
+        if rival == "ours":
+            raise
+        cause = f"{type(error).__name__}: {error}".strip().splitlines()[0]
+        print(f"{label}: {rival} failed with {cause}", file=sys.stderr)
+        return {}
+
+
+def _reads(suite: Suite, call: timing.Call) -> int:
     interface = triton.runtime.KernelInterface
+    with mock.patch.object(interface, "__getitem__", autospec=True, side_effect=interface.__getitem__) as launch:
+        call()
+    return 1 if suite.is_fused or "resident" in launch.call_args.args[0].__name__ else 2
+
+
+def _peak_megabytes(call: timing.Call) -> float:
+    """What the call allocates at most, beyond its inputs."""
+    if REHEARSAL:
+        return 0
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    call()
+    return float(torch.cuda.max_memory_allocated() - before) / 1e6
+
+
+def _row(contest: Contest, case: GpuCase, name: str, rivals: list[str], timers: Timers) -> dict[str, Timing]:
+    suite, times, peaks, reads = contest.suite, {}, {}, 0
+    for rival, call in contest.calls(name, rivals):
+        # Liger's loss waits for the device, which no graph can hold.
+        usable = {"eager": timers["eager"]} if rival == "Liger" and suite.is_fused else timers
+        times[rival] = time_call(case.label, rival, call, usable)
+        if times[rival]:
+            peaks[rival] = _peak_megabytes(call)
+        if rival == "ours":
+            reads = _reads(suite, call)
+    timings = {mode: Timing(case, reads, {r: by[mode] for r, by in times.items() if mode in by}) for mode in timers}
+    memory = " / ".join(f"{peaks[r]:.1f}" if r in peaks else "-" for r in ("ours", *rivals) if r != "copy")
+    for mode, result in timings.items():
+        ours = result.times["ours"]
+        speeds = [f"{result.speed(r):.2f}" if r in result.times else "failed" * (times.get(r) == {}) for r in rivals]
+        row = [case.label, name, mode, str(reads), f"{ours.seconds * 1e6:.1f}", f"{ours.noise:.0%}", *speeds, memory]
+        print(f"| {' | '.join(row)} |", flush=True)
+    return timings
+
+
+def _table(suite: Suite, cases: list[GpuCase], installed: list[str], timers: Timers) -> bool:
+    """Returns whether every result was right."""
+    rivals = ["plain"] if suite.plain else ["copy", "torch", "torch.compile", *installed]
+    headers = ["tensor", "pass", "timed as", "reads", "us", "noise", *(f"speed / {r}" for r in rivals), "peak MB"]
+    print(f"\n## {suite.name}\n\n| {' | '.join(headers)} |\n{'| --- ' * len(headers)}|")
+    timings: dict[tuple[str, str], list[Timing]] = {}
+    all_right = True
     for case in cases:
-        tiny = tuple(min(size, limit) for size, limit in zip(case.stored, (2, 40, 3, 3), strict=False))
-        with mock.patch.object(interface, "__getitem__", autospec=True, side_effect=interface.__getitem__) as launch:
-            prepare = _backward_calls if backward else _forward_calls
-            calls, right = prepare(module, replace(case, stored=tiny) if REHEARSAL else case)
-        if not right:
-            sys.exit(f"{case.label}: the result is wrong")
-        reads = 1 if "resident" in launch.call_args.args[0].__name__ else 2
-        calls = {name: call for name, call in calls.items() if name in ("ours", *rivals)}
-        for mode, timer in timers.items():
-            size = case.elements * DTYPES[case.dtype].itemsize
-            timing = Timing(case, size, reads, time_calls(case.label, calls, timer))
-            timings[mode].append(timing)
-            ours = timing.times["ours"]
-            speeds = [f"{timing.speed(r):.2f}" if r in timing.times else "failed" if r in calls else "" for r in rivals]
-            row = [case.label, mode, str(reads), f"{ours.seconds * 1e6:.1f}", f"{ours.noise:.0%}", *speeds]
-            print(f"| {' | '.join(row)} |", flush=True)
+        contest = Contest(suite, case)
+        if not contest.is_right():
+            print(f"| {case.label} | WRONG |", flush=True)
+            all_right = False
+            continue
+        for name in passes(suite):
+            for mode, result in _row(contest, case, name, rivals, timers).items():
+                timings.setdefault((name, mode), []).append(result)
     print()
-    for mode, results in timings.items():
+    for (name, mode), results in () if suite.plain else timings.items():
         for target, misses in verdicts(results, with_copy=mode == "graph"):
-            print(f"{mode}, {target}: {'missed by ' + '; '.join(misses) if misses else 'met'}")
+            print(f"{name}, {mode}, {target}: {'missed by ' + '; '.join(misses) if misses else 'met'}")
+    return all_right
+
+
+def _compile(suite: Suite, case: GpuCase, installed: list[str]) -> None:
+    """Leaves the kernels in Triton's and Inductor's caches."""
+    contest = Contest(suite, case)
+    for name in passes(suite):
+        for rival, call in contest.calls(name, ["plain"] if suite.plain else ["torch.compile", *installed]):
+            time_call(case.label, rival, call, {"once": _rehearsed})
+    del contest, call
+    torch.cuda.empty_cache()
+
+
+def _rehearsed(call: timing.Call) -> timing.Time:
+    return timing.Time(timeit.timeit(call, number=1))
+
+
+def _version(package: str) -> str:
+    return next((found.version for found in importlib.metadata.distributions(name=package)), "of unknown version")
 
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks.gpu", description=__doc__)
+    parser.add_argument(
+        "--suites", nargs="+", default=[*suites()], choices=suites(), metavar="SPEC", help="%(choices)s"
+    )
     parser.add_argument("--only", nargs="+", default=[""], metavar="TEXT", help="only labels with such a text")
-    only = parser.parse_args().only
+    parser.add_argument("--jobs", type=int, default=0, metavar="N", help="first compile in N processes")
+    arguments = parser.parse_args()
     if not REHEARSAL and not torch.cuda.is_available():
         sys.exit("there is no GPU; set TRITON_INTERPRET=1 to rehearse on the CPU")
     torch.manual_seed(0)
@@ -176,14 +169,22 @@ def main() -> None:
     versions |= {name: _version(OPTIONAL[name][0]) for name in installed}
     print("A rehearsal on the interpreter: these figures mean nothing." if REHEARSAL else torch.cuda.get_device_name())
     print(", ".join(f"{name} {version}" for name, version in versions.items()), flush=True)
-    module, rivals = load_module(), ["copy", "torch", "torch.compile"]
-    cases = [case for case in gpu_cases() if any(text in case.label for text in only)]
-    _table(module, cases, rivals + installed, backward=False)
-    _table(module, cases, rivals, backward=True)
-
-
-def _version(package: str) -> str:
-    return next((found.version for found in importlib.metadata.distributions(name=package)), "of unknown version")
+    work = []
+    for suite in map(suites().__getitem__, arguments.suites):
+        if not suite.module:
+            print(f"{suite.name} is left out until you run: {UNSHIPPED}")
+        elif cases := [case for case in suite.cases if any(text in case.label for text in arguments.only)]:
+            work.append((suite, cases))
+    if arguments.jobs > 0:
+        with ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")) as pool:
+            for job in [pool.submit(_compile, suite, case, installed) for suite, cases in work for case in cases]:
+                job.result()
+    timers: Timers = {"graph": _rehearsed, "eager": _rehearsed}
+    if not REHEARSAL:
+        timer = timing.Timer(DEVICE)
+        timers = {"graph": timer.cold, "eager": timer.eager}
+    if wrong := [suite.name for suite, cases in work if not _table(suite, cases, installed, timers)]:
+        sys.exit(f"a result is wrong in {', '.join(wrong)}")
 
 
 if __name__ == "__main__":

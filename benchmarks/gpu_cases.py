@@ -2,9 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
-from benchmarks.shapes import cases
+from benchmarks.shapes import ROOT, cases
+
+UNSHIPPED = "python -m codegen benchmarks/specs --out build/benchmark"  # generates the modules that generated/ lacks
 
 
 @dataclass(frozen=True)
@@ -53,3 +57,49 @@ def gpu_cases() -> list[GpuCase]:
         GpuCase((4, 1024, 50257), "bf16", 2, "[:, :-1]"),
         GpuCase((4, 1024, 32000), "bf16", 2, "[:, :-1]"),
     ]
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A spec's module, and the tensors that it is measured on."""
+
+    name: str  # the spec's stem, in specs/ or benchmarks/specs/
+    op: str
+    cases: list[GpuCase]
+    keys: dict[str, Any] = field(default_factory=dict)  # those of the spec's keys that change the call
+    plain: str = ""  # if set, the only rival is this suite's module, whose spec differs in one key
+
+    @property
+    def is_fused(self) -> bool:
+        return self.op != "softmax"
+
+    @property
+    def spec(self) -> Path:
+        return next(path for base in ("", "benchmarks") if (path := ROOT / base / f"specs/{self.name}.yaml").exists())
+
+    @property
+    def module(self) -> Path | None:
+        folders = [ROOT / base / self.name / "triton" for base in ("generated", "build/benchmark")]
+        return next((path for folder in folders for path in folder.glob("*.py")), None)
+
+
+def suites() -> dict[str, Suite]:
+    vocabularies = [GpuCase((4096, 151936), "bf16"), GpuCase((4096, 50257), "bf16")]
+    short_rows, long_row = GpuCase((1048576, 2), "fp32"), GpuCase((1, 4194304), "fp32")
+    images = [GpuCase((8, 19, 512, 1024), "fp32"), GpuCase((8, 150, 128, 128), "bf16")]
+    fused = [*vocabularies, GpuCase((32, 151936), "bf16"), GpuCase((65536, 64), "bf16"), short_rows, long_row, *images]
+    scores = [GpuCase((8, 32, 2048, 2048), "bf16", 3), GpuCase((64, 12, 197, 197), "bf16", 3)]
+    batches = [GpuCase((rows, 151936), "bf16") for rows in (1, 32, 4096)] + [GpuCase((4096, 4096), "bf16"), images[1]]
+    with_entropy = {"scale": True, "entropy": True}
+    every = [
+        Suite("auto", "softmax", gpu_cases()),
+        Suite("log_prob", "log_prob", fused, with_entropy),
+        Suite("cross_entropy", "cross_entropy", [*fused, GpuCase((8192, 32000), "bf16")]),
+        Suite("logsumexp", "logsumexp", [*vocabularies, short_rows, long_row, images[0]]),
+        Suite("attention", "softmax", scores, {"scale": True, "mask": "drop", "causal": True}),
+        Suite("masked", "softmax", scores[:1], {"scale": True, "mask": "drop"}),
+        Suite("causal", "softmax", scores[:1], {"scale": True, "causal": True}),
+        Suite("invariant_softmax", "softmax", batches, plain="auto"),
+        Suite("invariant_log_prob", "log_prob", batches, with_entropy, plain="log_prob"),
+    ]
+    return {suite.name: suite for suite in every}

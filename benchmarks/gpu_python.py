@@ -15,7 +15,7 @@ from unittest import mock
 import torch
 import triton
 
-from benchmarks.gpu_timing import MODULE, load_module
+from benchmarks.gpu_shared import MODULE, load_module
 
 CALLS = 20  # in each round
 
@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("--module", type=Path, default=MODULE, metavar="FILE", help="another softmax_auto.py")
     parser.add_argument("--rounds", type=int, default=200, help="the fastest of them counts")
     arguments = parser.parse_args()
-    module = load_module(arguments.module)
+    module = load_module(arguments.module.absolute())
     # This gets past the refusal of CPU tensors, in older modules too. TRITON_INTERPRET would, but it slows Triton down.
     vars(module).update(_INTERPRETED=True, _tile=None)
     softmax = module.softmax

@@ -86,7 +86,7 @@ def test_instructions_are_counted_by_the_trips_of_their_loop():
 
 SWEEP = """
 import sys, torch, triton
-from benchmarks.gpu_timing import load_module
+from benchmarks.gpu_shared import load_module
 from codegen.execute.triton_compile import AbsentGpu
 
 keys = set()

@@ -1,0 +1,1 @@
+"""Times generated kernels on a real GPU or NPU."""
