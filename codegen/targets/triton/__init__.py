@@ -2,6 +2,7 @@
 
 from codegen.chips import GPU_TILE_ELEMENTS
 from codegen.ops import op_of
+from codegen.ops.pytorch import Front
 from codegen.rendering import render
 from codegen.spec import AdjustSpec, Spec
 from codegen.spec.model import distinct_name
@@ -21,5 +22,6 @@ def generate(spec: Spec) -> dict[str, str]:
             fills={pair.res: literal(spec.adjust.fill(pair.res)) for pair in spec.dtypes},
         )
     else:
-        text = render("triton/module.py.j2", spec, plan=Plan(spec), largest_tile=GPU_TILE_ELEMENTS)
+        front = Front(spec, "triton/hooks.j2", saves_replaced=True)
+        text = render("triton/module.py.j2", spec, front=front, plan=Plan(spec, front), largest_tile=GPU_TILE_ELEMENTS)
     return {f"{spec.name}.py": text}

@@ -1,0 +1,80 @@
+"""An op as PyTorch sees it. The templates in `templates/torch/` spell this for any target."""
+
+from codegen.ops import op_of
+from codegen.ops.table import Op, Operand, Per, Role
+from codegen.spec import SoftmaxSpec
+from codegen.spec.model import distinct_name
+
+# The type of each argument that is no tensor: in Python, and in the schema of an op.
+_OPTIONS = {
+    "dim": ("int", "SymInt"),
+    "dtype": ("torch.dtype", "ScalarType"),
+    "scale": ("float", "float"),
+    "ignore_index": ("int", "SymInt"),
+}
+# What to use for a derivative that a module lacks, where that is not torch.<op>.
+_PEERS = {"log_prob": "torch.log_softmax", "cross_entropy": "PyTorch's own"}
+
+
+class Stage:
+    """An op or its backward. Each has its own launch function and its own op in PyTorch."""
+
+    def __init__(self, spec: SoftmaxSpec, op: Op, suffix: str, flags: tuple[Operand, ...] = ()) -> None:
+        operands = op.operands + flags
+
+        def names(per: Per, role: Role) -> list[str]:
+            return [operand.name for operand in operands if operand.per is per and operand.role is role]
+
+        self.op, self.suffix = op, suffix
+        self.name = suffix.lstrip("_") or "forward"
+        self.with_gradient = f"_{self.name.title()}.record" if spec.autograd else "_refuse_gradient"
+        self.operands = [operand.name for operand in operands]
+        self.inputs, self.outputs = names(Per.ELEMENT, Role.IN), names(Per.ELEMENT, Role.OUT)
+        self.slice_inputs, self.slice_outputs = names(Per.SLICE, Role.IN), names(Per.SLICE, Role.OUT)
+        self.masks = names(Per.BROADCAST, Role.IN)  # each may be None
+        self.scalars = [scalar.name for scalar in op.scalars]
+        self.types = {name: "float32" for name in self.slice_outputs} | {flag.name: "int8" for flag in flags}
+
+        self.tensors = self.inputs + self.masks + self.slice_inputs
+        self.options = ["dim", *["dtype"] * (not spec.is_fused), *(name for name in self.scalars if name in _OPTIONS)]
+        self.arguments = self.tensors + self.options
+        self.returned = self.outputs + self.slice_outputs
+        self.results = [operand.name for operand in op.results]
+
+    @property
+    def parameters(self) -> list[str]:
+        tensors = [f"{name}: torch.Tensor{' | None' * (name in self.masks)}" for name in self.tensors]
+        return tensors + [f"{name}: {_OPTIONS[name][0]}" for name in self.options]
+
+    @property
+    def schema_parameters(self) -> list[str]:
+        tensors = [f"Tensor{'?' * (name in self.masks)} {name}" for name in self.tensors]
+        return tensors + [f"{_OPTIONS[name][1]} {name}" for name in self.options]
+
+
+class Front:
+    """`hooks` is the target's template that `templates/torch/front.j2` describes.
+
+    With `saves_replaced`, the forward tells the backward which slices `adjust` replaced, since they get no gradient.
+    """
+
+    def __init__(self, spec: SoftmaxSpec, hooks: str, saves_replaced: bool = False) -> None:
+        self.hooks = hooks
+        self.op_name = distinct_name(spec)
+        self.dtypes = ", ".join(
+            str(p.input) if p.input is p.output else f"{p.input} to {p.output}" for p in spec.dtypes
+        )
+        self.widens = any(pair.input is not pair.output for pair in spec.dtypes)
+        self.peer = _PEERS.get(spec.op, f"torch.{spec.op}")
+        self.exported = [spec.op] if spec.is_fused else ["disable", "enable", spec.op]
+        # PyTorch's backward multiplies by y, so it is right for replaced slices only in a softmax that fills with 0.
+        gradient_holds = not spec.adjust or (spec.op == "softmax" and spec.adjust.to == 0)
+        self.replaces_pytorch = gradient_holds and not (spec.is_fused or spec.causal)
+
+        def flags(role: Role) -> tuple[Operand, ...]:
+            is_needed = saves_replaced and spec.autograd and spec.adjust
+            return (Operand("replaced", Per.SLICE, role, None),) if is_needed else ()
+
+        self.stages = [Stage(spec, op_of(spec), "", flags(Role.OUT))]
+        if spec.autograd:
+            self.stages.append(Stage(spec, op_of(spec, backward=True), "_backward", flags(Role.IN)))
