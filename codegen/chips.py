@@ -22,6 +22,7 @@ class Costs:
     unaligned_run_bytes: float
     whole_line: tuple[float, float]  # a vector of 16-bit and of fp32 x, in the full-load kernel
     online_line: tuple[float, float]  # and in the online one
+    backward_line: tuple[float, float]  # and in either kernel of a backward
     packing: float  # a vector, there and back
     walk: float
     merge: float
@@ -85,6 +86,7 @@ ASCEND950 = Chip(
         unaligned_run_bytes=40,
         whole_line=(6.3, 5.3),
         online_line=(6.8, 5.3),
+        backward_line=(8, 5.5),
         packing=4,
         walk=25,
         merge=15,
@@ -122,6 +124,7 @@ ASCEND910B = Chip(
         unaligned_run_bytes=600,
         whole_line=(8, 6),
         online_line=(12, 9),
+        backward_line=(9, 4),
         packing=2,
         walk=30,
         merge=35,

@@ -156,3 +156,29 @@ FACT(AClampedValueEqualsItselfOnlyWithinTheRange)
          Select(to, bits, to, to[128], SELMODE::VSEL_TENSOR_TENSOR_MODE, 64););
     EXPECT(yData[0] == -1 && yData[1] == 1 && yData[2] == 2 && yData[3] == -1);
 }
+
+FAULT(SelectOfAScalarInAModeForTensors, "field-range")
+{
+    STEP(N, 0, Select(to, from.ReinterpretCast<uint8_t>(), from, 0.0f, SELMODE::VSEL_TENSOR_TENSOR_MODE, 64););
+}
+FAULT(BytesCastWithRounding, "cast-mode")
+{
+    STEP(N, 0, Cast(to.ReinterpretCast<half>(), from.ReinterpretCast<uint8_t>(), RoundMode::CAST_RINT, 128););
+}
+FAULT(SelectByBytesThatNoCopyWrote, "uninitialised")
+{
+    STEP(8, 64, auto flags = to[64].ReinterpretCast<half>(); auto bits = to[128].ReinterpretCast<uint8_t>();
+         Cast(flags, from.ReinterpretCast<uint8_t>(), RoundMode::CAST_NONE, 128); Duplicate(to, 1.0f, 64);
+         PipeBarrier<PIPE_V>(); Compares(bits, flags, half(0), CMPMODE::EQ, 128); PipeBarrier<PIPE_V>();
+         Select(to, bits, to, 0.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 64););
+}
+
+FACT(BytesSelectBetweenATensorAndAScalar)
+{
+    // The floats 0 and 1 are the bytes 0 0 0 0 and 0 0 128 63.
+    STEP(N, 8, auto flags = to[64].ReinterpretCast<half>(); auto bits = to[128].ReinterpretCast<uint8_t>();
+         Cast(flags, from.ReinterpretCast<uint8_t>(), RoundMode::CAST_NONE, 128); PipeBarrier<PIPE_V>();
+         Compares(bits, flags, half(128), CMPMODE::NE, 128); PipeBarrier<PIPE_V>();
+         Select(to, bits, from, -1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 64););
+    EXPECT(yData[5] == 5 && yData[6] == -1 && yData[7] == 7);
+}

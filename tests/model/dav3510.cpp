@@ -149,3 +149,17 @@ FACT(MulAddDstRoundsOnce)
     VF(N, 0, Duplicate(a, 1 + 0x1p-13f); Duplicate(b, -1 - 0x1p-12f); MulAddDst(b, a, a, all);
        EXPECT(b.Get<float>(0) == 0x1p-26f););
 }
+
+FAULT(BytesUnpackedFromTheMiddleOfABlock, "misaligned")
+{
+    VF(N, 0, RegTensor<uint8_t> bytes; LoadAlign<uint8_t, LoadDist::DIST_UNPACK4_B8>(bytes, (uint8_t*)from + 16););
+}
+
+FACT(UnpackedBytesFillWiderLanes)
+{
+    // The float 1 is the bytes 0 0 128 63.
+    VF(N, 0, RegTensor<uint8_t> bytes; LoadAlign<uint8_t, LoadDist::DIST_UNPACK_B8>(bytes, (uint8_t*)from);
+       EXPECT(bytes.Get<uint16_t>(6) == 128 && bytes.Get<uint16_t>(7) == 63);
+       LoadAlign<uint8_t, LoadDist::DIST_UNPACK4_B8>(bytes, (uint8_t*)from);
+       EXPECT(bytes.Get<uint32_t>(6) == 128 && bytes.Get<uint32_t>(7) == 63););
+}

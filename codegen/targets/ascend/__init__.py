@@ -3,6 +3,7 @@
 from codegen.chips import Chip
 from codegen.spec import AdjustSpec, Spec
 from codegen.targets.ascend import adjust_res, entries, names, project, softmax
+from codegen.targets.ascend.backward import BackwardPlan
 from codegen.targets.ascend.plan import Plan
 
 
@@ -13,5 +14,5 @@ def generate(spec: Spec, chip: Chip) -> dict[str, str]:
 def _kernels(spec: Spec, chip: Chip) -> dict[str, str]:
     if isinstance(spec, AdjustSpec):
         return adjust_res.generate(spec, chip)
-    plans = (Plan(spec, chip, kernel.is_backward) for kernel in names.kernels(spec))
+    plans = ((BackwardPlan if kernel.is_backward else Plan)(spec, chip) for kernel in names.kernels(spec))
     return {path: text for plan in plans for path, text in softmax.generate(plan).items()}

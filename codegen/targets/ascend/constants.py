@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from codegen.dtypes import DType
 from codegen.spec import SoftmaxSpec
+from codegen.spec.model import bits_of
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Constant:
 class AdjustConstants:
     sources: list[Constant]
     fill: Constant
+    fill_bits: dict[str, int]  # in each type
+    fills_nan: bool
 
 
 def adjust_constants(spec: SoftmaxSpec) -> AdjustConstants | None:
@@ -36,7 +39,8 @@ def adjust_constants(spec: SoftmaxSpec) -> AdjustConstants | None:
         for index in range(count)
     ]
     fills = {pair.output: spec.adjust.fill(pair.output) for pair in spec.dtypes}
-    return AdjustConstants(sources, _constant("ADJUST_TO", fills))
+    bits = {str(dtype): bits_of(spec.adjust.to, dtype) for dtype in DType}
+    return AdjustConstants(sources, _constant("ADJUST_TO", fills), bits, math.isnan(spec.adjust.fill(DType.FP32)))
 
 
 def _constant(name: str, values: Mapping[DType, float]) -> Constant:

@@ -134,7 +134,7 @@ def kernel(spec: Spec, backward: bool = False) -> Kernel:
 
 def kernels(spec: Spec) -> tuple[Kernel, ...]:
     """The forward, and the backward if the spec has one."""
-    has_backward = not isinstance(spec, AdjustSpec) and spec.autograd and spec.is_fused
+    has_backward = not isinstance(spec, AdjustSpec) and spec.autograd
     return (kernel(spec), kernel(spec, backward=True)) if has_backward else (kernel(spec),)
 
 

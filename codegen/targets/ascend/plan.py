@@ -11,6 +11,7 @@ from codegen.ops.table import Op, Per, Reduction
 from codegen.spec import SoftmaxSpec
 from codegen.targets.ascend import names
 from codegen.targets.ascend.buffers import Buffer, Length, Need, Slots, Table, Type
+from codegen.targets.ascend.flow import Flow
 
 
 class Layout(Enum):
@@ -63,6 +64,10 @@ class Plan:
         return self.kernel.op
 
     @property
+    def flow(self) -> Flow:
+        return Flow(self.op)
+
+    @property
     def namespace(self) -> str:
         return names.namespace(self.spec, self.backward)
 
@@ -93,6 +98,28 @@ class Plan:
     def scales(self) -> bool:
         """Whether x - max is scaled before its exp. An added mask comes after the scale, so there it is done sooner."""
         return self.spec.scale and not self.spec.has_added_mask
+
+    @property
+    def adjusts(self) -> bool:
+        return self.spec.adjust is not None
+
+    @property
+    def shows_drift(self) -> bool:
+        return self.spec.shows_drift
+
+    @property
+    def most_columns(self) -> int | None:
+        return self.spec.chunk.a0
+
+    @property
+    def spare_elements(self) -> int:
+        """Room after each chunk in UB."""
+        return 0
+
+    @property
+    def line_cycles(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        """The tiling's estimate of one vector of 16-bit and of fp32 x: in the full-load kernel, and in the online."""
+        return self.chip.costs.whole_line, self.chip.costs.online_line
 
     @property
     def has_teams(self) -> bool:
@@ -133,14 +160,14 @@ class Plan:
 
     @property
     def batches_chunks(self) -> bool:
-        return self.spec.shows_drift and self.schedules[-1] in (Schedule.ONLINE, Schedule.TEAMS)
+        return self.shows_drift and self.schedules[-1] in (Schedule.ONLINE, Schedule.TEAMS)
 
     @property
     def batches_lines(self) -> bool:
         """Whether a chunk may have more lines than one running sum should take."""
         columns = self.layout.has_a0 and not self.has_teams  # where a narrow tile makes for many lines
         most = (self.spec.chunk_r or math.inf) if columns else self.MOST_UNBATCHED_LINES
-        return self.spec.shows_drift and most > self.chip.batch_lines
+        return self.shows_drift and most > self.chip.batch_lines
 
     @property
     def temp_arrays(self) -> int:
@@ -191,9 +218,12 @@ class Plan:
     def buffers(self, schedule: Schedule) -> Table:
         slots = Slots.TILED if self.schedules == (Schedule.FULL_LOAD,) else Slots.DOUBLE
         x_slots = Slots.RING if schedule is Schedule.TEAMS else slots
-        x = Buffer("xQueue", "chunks of x", Length.ELEMENTS, Type.X, position="VECIN", slots=x_slots)
+        first, count, output = self.flow.first, len(self.flow.inputs), self.flow.output
+        x = Buffer(f"{first}Queue", f"chunks of {self.flow.read}", Length.ELEMENTS, first.type, count, "VECIN", x_slots)
         budgeted = Type.FLOAT if self.follows_cann else None
-        y = Buffer("yQueue", "chunks of y", Length.ELEMENTS, Type.Y, position="VECOUT", slots=slots, budgeted=budgeted)
+        y = Buffer(
+            f"{output}Queue", f"chunks of {output}", Length.ELEMENTS, output.type, 1, "VECOUT", slots, budgeted=budgeted
+        )
         others = [*self._of_statistics(schedule), *self._of_schedule(schedule), *self._scratch()]
         if not self.chip.needs_scratch:
             return Table((x, *others, y))
@@ -214,6 +244,9 @@ class Plan:
         """The arrays of `Stats`, which a team merges."""
         return self.reduction.statistics
 
+    def statistic_buffer(self, statistic: str) -> str:
+        return f"x{statistic.title()}Buf"
+
     @property
     def _reduction_folder(self) -> str:
         return f"reductions/{self.reduction.name}/{self.chip.folder}"
@@ -226,12 +259,12 @@ class Plan:
             if schedule is Schedule.RECOMPUTE and statistic == "sum":
                 yield Buffer("xSumBuf", "a sum for each level of the tree", Length.TREE)
             else:
-                yield Buffer(f"x{statistic.title()}Buf", f"the {statistic} of each slice", Length.STATS)
+                yield Buffer(self.statistic_buffer(statistic), f"the {statistic} of each slice", Length.STATS)
 
     def _of_schedule(self, schedule: Schedule) -> Iterator[Buffer]:
         count = len(self.statistics)
         if schedule is Schedule.FULL_LOAD:
-            yield Buffer("packedBuf", "the result before it is unpacked", Length.ELEMENTS, Type.Y, need=Need.PACKED)
+            yield self._packed()
         elif self.batches_chunks:
             yield Buffer("batchBuf", "the statistics of one batch", Length.STATS, arrays=count, need=Need.BATCHED)
         if self._reuses_exps(schedule) and not self.chip.needs_scratch:
@@ -243,11 +276,17 @@ class Plan:
             ):
                 yield Buffer(name, holds, length, arrays=count, position=position, slots=Slots.ONE, need=Need.TEAM)
 
+    def _packed(self) -> Buffer:
+        return Buffer("packedBuf", "the result before it is unpacked", Length.ELEMENTS, Type.Y, need=Need.PACKED)
+
+    def _work(self) -> Buffer:
+        return Buffer("workBuf", "a chunk in fp32", Length.ELEMENTS, shared=True)
+
     def _scratch(self) -> Iterator[Buffer]:
         """Without vector registers, each step goes through UB."""
         if not self.chip.needs_scratch:
             return
-        yield Buffer("workBuf", "a chunk in fp32", Length.ELEMENTS, shared=True)
+        yield self._work()
         yield Buffer("tempBuf", "scratch arrays", Length.STATS, arrays=self.temp_arrays, shared=True)
         if "Row" in self.walks:
             need = Need.BY_ROW if "Column" in self.walks else None

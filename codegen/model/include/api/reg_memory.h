@@ -120,7 +120,15 @@ void ForEachIndex(T* base, const Index& index, const Register& mask, Where at, A
 
 namespace AscendC::Reg {
 
-enum class LoadDist { DIST_NORM, DIST_BRC_B16, DIST_BRC_B32, DIST_UNPACK_B16, DIST_DINTLV_B32 };
+enum class LoadDist {
+    DIST_NORM,
+    DIST_BRC_B16,
+    DIST_BRC_B32,
+    DIST_UNPACK_B8,
+    DIST_UNPACK4_B8,
+    DIST_UNPACK_B16,
+    DIST_DINTLV_B32
+};
 enum class StoreDist {
     DIST_NORM,
     DIST_NORM_B16,
@@ -150,7 +158,11 @@ template <typename T = DefaultType, LoadDist DIST = LoadDist::DIST_NORM, typenam
 [[gnu::noinline]] void LoadAlign(U& dst, T* address, MODEL_AT)
 {
     static_assert(std::is_same_v<T, typename U::Element>, "the pointer and the register differ in type");
-    static_assert(DIST == LoadDist::DIST_NORM || sizeof(T) == (DIST == LoadDist::DIST_BRC_B32 ? 4 : 2),
+    constexpr bool OF_BYTES = DIST == LoadDist::DIST_UNPACK_B8 || DIST == LoadDist::DIST_UNPACK4_B8;
+    constexpr int SPREAD = DIST == LoadDist::DIST_NORM ? 1 : DIST == LoadDist::DIST_UNPACK4_B8 ? 4 : 2;
+    static_assert(DIST == LoadDist::DIST_NORM || sizeof(T) == (OF_BYTES                         ? 1
+                                                               : DIST == LoadDist::DIST_BRC_B32 ? 4
+                                                                                                : 2),
                   "this load dist is for another element width");
     static_assert(DIST != LoadDist::DIST_DINTLV_B32, "this load dist fills two registers");
     constexpr bool BROADCASTS = DIST == LoadDist::DIST_BRC_B16 || DIST == LoadDist::DIST_BRC_B32;
@@ -158,13 +170,9 @@ template <typename T = DefaultType, LoadDist DIST = LoadDist::DIST_NORM, typenam
         return;
     }
     const model::Place from = model::core->Find(address, BROADCASTS ? sizeof(T) : model::BLOCK, at);
-    model::LoadBytes(dst, 0, from,
-                     BROADCASTS                    ? sizeof(T)
-                     : DIST == LoadDist::DIST_NORM ? model::VECTOR
-                                                   : model::VECTOR / 2,
-                     at);
+    model::LoadBytes(dst, 0, from, BROADCASTS ? sizeof(T) : model::VECTOR / SPREAD, at);
     using Bits = model::Unsigned<sizeof(T)>;
-    using Placed = model::Unsigned<BROADCASTS ? sizeof(T) : 2 * sizeof(T)>;
+    using Placed = model::Unsigned<BROADCASTS ? sizeof(T) : SPREAD * sizeof(T)>;
     for (int lane = model::VECTOR / sizeof(Placed) - 1; DIST != LoadDist::DIST_NORM && lane >= 0; --lane) {
         const int source = BROADCASTS ? 0 : lane * sizeof(T);
         model::Write<Placed>(dst.data + lane * sizeof(Placed), model::Read<Bits>(dst.data + source));

@@ -74,6 +74,7 @@ MODEL_UNARY(Mins, ONE_CYCLE, MODEL_SCALAR, model::Smaller<decltype(a)>(a, scalar
 template <typename T>
 void DuplicateRepeats(const model::Repeats& walk, const model::Operand& dst, T value)
 {
+    static_assert(sizeof(T) > 1, "Duplicate does not support this element type on dav-2201");
     model::RunRepeats(walk, model::ONE_CYCLE, dst, nullptr, nullptr, false,
                       [=](model::Lanes& result, auto&, auto&, int64_t) {
                           for (int lane = 0; lane < MODEL_LANES; ++lane) {
@@ -121,7 +122,9 @@ void CreateVecIndex(LocalTensor<T> dst, const T& first, uint32_t count, MODEL_AT
 template <typename T, typename From>
 void Cast(const LocalTensor<T>& dst, const LocalTensor<From>& src, RoundMode mode, uint32_t count, MODEL_AT)
 {
-    constexpr bool WIDENS = std::is_same_v<T, float> && model::IS_FLOAT16<From>;
+    constexpr bool FROM_BYTES = std::is_same_v<T, half> && std::is_same_v<From, uint8_t>;
+    constexpr bool WIDENS = FROM_BYTES || (std::is_same_v<T, float> && model::IS_FLOAT16<From>);
+    constexpr int LANES = FROM_BYTES ? 128 : 64;
     static_assert(WIDENS || (std::is_same_v<From, float> && model::ONE_OF<T, half, bfloat16_t, int32_t>) ||
                       (std::is_same_v<From, half> && std::is_same_v<T, int32_t>) ||
                       (std::is_same_v<From, int32_t> && std::is_same_v<T, float>),
@@ -130,13 +133,13 @@ void Cast(const LocalTensor<T>& dst, const LocalTensor<From>& src, RoundMode mod
     if (WIDENS ? mode != RoundMode::CAST_NONE : !rounds && !(std::is_same_v<T, half> && mode != RoundMode::UNKNOWN)) {
         model::Fault(at, "cast-mode", "the chip has no such rounding mode for this pair of types");
     }
-    if (std::is_integral_v<From> && mode != RoundMode::CAST_RINT) {
-        model::Fault(at, "not-modelled", "a Cast from an integer is modelled with CAST_RINT only");
+    if (std::is_same_v<From, int32_t> && mode != RoundMode::CAST_RINT) {
+        model::Fault(at, "not-modelled", "a Cast from int32_t is modelled with CAST_RINT only");
     }
     const model::Operand source(src, at);
-    model::RunRepeats(model::Repeats::Counted(count, 64, at), model::ONE_CYCLE, {dst, at}, &source, nullptr, false,
+    model::RunRepeats(model::Repeats::Counted(count, LANES, at), model::ONE_CYCLE, {dst, at}, &source, nullptr, false,
                       [=](model::Lanes& result, const model::Lanes& a, auto&, int64_t) {
-                          for (int lane = 0; lane < 64; ++lane) {
+                          for (int lane = 0; lane < LANES; ++lane) {
                               model::Write(result.data + lane * sizeof(T),
                                            model::Convert<T>(a.Get<From>(lane), model::core->Saturates(), mode));
                           }
@@ -147,6 +150,7 @@ void Cast(const LocalTensor<T>& dst, const LocalTensor<From>& src, RoundMode mod
 template <typename T>
 void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, int64_t repeats, const BrcbRepeatParams& p, MODEL_AT)
 {
+    static_assert(sizeof(T) > 1, "Brcb does not support this element type on dav-2201");
     const model::Operand source(src, at);
     const auto walk = model::Repeats::Masked(MODEL_LANES, repeats, MODEL_LANES, at);
     model::RunRepeats(walk, model::ONE_CYCLE, {dst, at, p.dstBlkStride, p.dstRepStride}, nullptr, nullptr, false,
@@ -162,6 +166,7 @@ template <typename T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base,
             uint32_t count, MODEL_AT)
 {
+    static_assert(sizeof(T) > 1, "Gather does not support this element type on dav-2201");
     // The call narrows its count of whole repeats to 8 bits, and past that would gather too little.
     model::CheckRange(at, "the element count of Gather", count, 0, 256 * MODEL_LANES - 1);
     const model::Operand source(src, at), table(offsets, at);
@@ -332,36 +337,53 @@ void CompareScalar(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src, T
     Compares(dst, src, scalar, mode, count, at);
 }
 
-// A set bit picks src0.
+// A set bit picks `ifSet`. A clear one picks `ifClear`, or else `scalar`.
 template <typename T>
-void Select(const LocalTensor<T>& dst, const LocalTensor<uint8_t>& bits, const LocalTensor<T>& src0,
-            const LocalTensor<T>& src1, SELMODE mode, uint32_t count, MODEL_AT)
+void SelectRepeats(const model::Operand& dst, const LocalTensor<uint8_t>& bits, const model::Operand& ifSet,
+                   const model::Operand* ifClear, T scalar, SELMODE mode, uint32_t count, model::Where at)
 {
     MODEL_TAKES(Select, half, float);
-    if (mode == SELMODE::VSEL_TENSOR_SCALAR_MODE) {
-        model::Fault(at, "field-range", "VSEL_TENSOR_SCALAR_MODE takes a scalar, not a second tensor");
+    if ((mode == SELMODE::VSEL_TENSOR_SCALAR_MODE) != (ifClear == nullptr)) {
+        model::Fault(at, "field-range", "VSEL_TENSOR_SCALAR_MODE takes a scalar, and the other modes a second tensor");
     }
     const bool reusesBits = mode == SELMODE::VSEL_CMPMASK_SPR;
     if (!reusesBits && model::core->counts.ubBytes > 184 * 1024) {
         model::Fault(at, "ub-exhausted", "this mode of Select needs the last 8 KiB of UB to be left free");
     }
-    const model::Operand ifSet(src0, at), ifClear(src1, at);
     const model::Place mask = bits.Locate(model::BLOCK, at);
-    model::RunRepeats(model::Repeats::Counted(count, MODEL_LANES, at), model::ONE_CYCLE, {dst, at}, &ifSet, &ifClear,
-                      false, [&](model::Lanes& result, const model::Lanes& a, const model::Lanes& b, int64_t first) {
-                          for (int lane = 0; lane < MODEL_LANES && first + lane < count; ++lane) {
-                              const model::Place byte{mask.buffer, mask.offset + ((reusesBits ? 0 : first) + lane) / 8};
-                              model::core->Touch(byte, 1, PIPE_V, false, at);
-                              const model::Lanes& chosen = (*byte.Data() >> lane % 8 & 1) ? a : b;
-                              const bool known = byte.buffer.cleanBits[byte.offset] >> lane % 8 & 1;
-                              model::Write(result.data + lane * sizeof(T), chosen.Get<T>(lane));
-                              result.poison[lane] =
-                                  std::max(chosen.poison[lane], known ? model::Poison(0) : *byte.Poisons());
-                          }
-                      });
+    model::RunRepeats(
+        model::Repeats::Counted(count, MODEL_LANES, at), model::ONE_CYCLE, dst, &ifSet, ifClear, false,
+        [&](model::Lanes& result, const model::Lanes& a, const model::Lanes& b, int64_t first) {
+            for (int lane = 0; lane < MODEL_LANES && first + lane < count; ++lane) {
+                const model::Place byte{mask.buffer, mask.offset + ((reusesBits ? 0 : first) + lane) / 8};
+                if (lane % 8 == 0) {
+                    model::core->Touch(byte, 1, PIPE_V, false, at);
+                }
+                const bool set = *byte.Data() >> lane % 8 & 1;
+                const model::Lanes& chosen = set ? a : b;
+                const bool known = *byte.Poisons() == 0 || byte.buffer.cleanBits[byte.offset] >> lane % 8 & 1;
+                model::Write(result.data + lane * sizeof(T), set || ifClear != nullptr ? chosen.Get<T>(lane) : scalar);
+                result.poison[lane] = std::max(chosen.poison[lane], known ? model::Poison(0) : *byte.Poisons());
+            }
+        });
     if constexpr (model::RECORDS) {
-        model::Recorder::AddPreparation(reusesBits ? 1 : 2);  // they point the compare-mask register at `bits`
+        model::Recorder::AddPreparation(reusesBits ? 1 : 2);  // they fill the compare-mask register
     }
+}
+
+template <typename T>
+void Select(const LocalTensor<T>& dst, const LocalTensor<uint8_t>& bits, const LocalTensor<T>& src0,
+            const LocalTensor<T>& src1, SELMODE mode, uint32_t count, MODEL_AT)
+{
+    const model::Operand ifClear(src1, at);
+    SelectRepeats({dst, at}, bits, {src0, at}, &ifClear, T(0), mode, count, at);
+}
+
+template <typename T>
+void Select(const LocalTensor<T>& dst, const LocalTensor<uint8_t>& bits, const LocalTensor<T>& src0, T src1,
+            SELMODE mode, uint32_t count, MODEL_AT)
+{
+    SelectRepeats({dst, at}, bits, {src0, at}, nullptr, src1, mode, count, at);
 }
 
 #undef MODEL_LANES

@@ -46,7 +46,7 @@ struct Repeats {
     uint32_t Enabled(int64_t repeat, int first, int width) const
     {
         const int64_t left = std::clamp<int64_t>(count - repeat * lanes - first, 0, width);
-        return bits[first / 64] >> first % 64 & ((1u << left) - 1);
+        return bits[first / 64] >> first % 64 & ((1ull << left) - 1);
     }
 
     int64_t repeats;
@@ -73,7 +73,7 @@ struct Operand {
     Operand(const AscendC::LocalTensor<T>& tensor, Where at, int blockStride = 1, int repeatStride = -1)
         : place(tensor.Locate(BLOCK, at)), size(sizeof(T)), blockStride(blockStride), repeatStride(repeatStride), at(at)
     {
-        static_assert(sizeof(T) == 2 || sizeof(T) == 4, "only 16-bit and 32-bit elements are modelled");
+        static_assert(sizeof(T) <= 4, "64-bit elements are not modelled");
     }
 
     Place Block(const Repeats& walk, int64_t repeat, int block) const
@@ -96,8 +96,10 @@ struct Operand {
             CheckFreshness(block, writes || accumulates);
             if (size == 4) {
                 MoveBlock<uint32_t>(block, lanes, first, enabled, writes);
-            } else {
+            } else if (size == 2) {
                 MoveBlock<uint16_t>(block, lanes, first, enabled, writes);
+            } else {
+                MoveBlock<uint8_t>(block, lanes, first, enabled, writes);
             }
         }
     }
@@ -108,7 +110,7 @@ struct Operand {
         uint8_t* data = block.Data();
         Poison* poison = block.Poisons();
         constexpr int COUNT = BLOCK / sizeof(Bits);
-        const bool whole = enabled == (1u << COUNT) - 1;  // and clean, as most blocks are
+        const bool whole = enabled == (1ull << COUNT) - 1;  // and clean, as most blocks are
         if (whole && writes && Worst(lanes.poison + first, COUNT) == 0) {
             std::memcpy(data, lanes.data + first * sizeof(Bits), BLOCK);
             std::memset(poison, 0, BLOCK);

@@ -1,0 +1,89 @@
+"""The plan of softmax's and log_softmax's backward: `auto`'s schedules, with one sum as the reduction."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from codegen.targets.ascend.buffers import Buffer, Length, Need, Type
+from codegen.targets.ascend.plan import Layout, Plan, Schedule
+
+
+@dataclass(frozen=True)
+class BackwardPlan(Plan):
+    """It picks its own schedule for each shape, whatever the forward's algorithm and layout."""
+
+    backward: bool = True
+
+    @property
+    def layout(self) -> Layout:
+        return Layout.COLUMNS
+
+    @property
+    def schedules(self) -> tuple[Schedule, ...]:
+        return Schedule.FULL_LOAD, Schedule.TEAMS
+
+    @property
+    def most_columns(self) -> None:
+        return None
+
+    @property
+    def scales(self) -> bool:
+        return self.spec.scale
+
+    @property
+    def shows_drift(self) -> bool:
+        """dy - sum may cancel, and then shows the sum's error in any type."""
+        return True
+
+    @property
+    def adjusts(self) -> bool:
+        """Whether it has to find the slices that `adjust` filled. A softmax of all 0 has a gradient of 0 anyway."""
+        adjust = self.spec.adjust
+        return adjust is not None and not (self.spec.op == "softmax" and adjust.to == 0)
+
+    @property
+    def statistics(self) -> tuple[str, ...]:
+        return ("sum", "unfilled") if self.adjusts else ("sum",)
+
+    @property
+    def spare_elements(self) -> int:
+        """On A2/A3: a vector for a comparison to run on into, and half of one to keep dy and y on other banks."""
+        return 96 if self.chip.needs_scratch else 0
+
+    @property
+    def temp_arrays(self) -> int:
+        return 2
+
+    @property
+    def line_cycles(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        return self.chip.costs.backward_line, self.chip.costs.backward_line
+
+    @property
+    def shared_steps(self) -> list[str]:
+        chip, reduction = f"ascend/{self.chip.folder}", self._reduction_folder
+        tools = ["chunks", "reduce", "apply"] if self.chip.needs_scratch else ["fill"]
+        tools += ["copy"] * (self.shares_tiles or self.chip.needs_scratch)
+        return [
+            *(f"{chip}/{step}.j2" for step in ("pad", *tools, "spread", "pack")),
+            *(f"{reduction}/{step}.j2" for step in ("add", "terms", *["unfilled"] * self.adjusts)),
+            "reductions/sum/steps.j2",
+            f"{chip}/gradient.j2",
+        ]
+
+    def own_steps(self, schedule: Schedule) -> list[str]:
+        if schedule is Schedule.FULL_LOAD:
+            return ["reductions/sum/whole.j2"]
+        return ["reductions/sum/merge.j2", *[f"{self._reduction_folder}/parts.j2"] * self.shares_tiles]
+
+    def statistic_buffer(self, statistic: str) -> str:
+        return f"{statistic}Buf"
+
+    def _of_statistics(self, schedule: Schedule) -> Iterator[Buffer]:
+        holds = {"sum": "the sum of each slice", "unfilled": "which slices have a y that `adjust` did not fill"}
+        for statistic in self.statistics:
+            yield Buffer(self.statistic_buffer(statistic), holds[statistic], Length.STATS)
+
+    def _packed(self) -> Buffer:
+        return Buffer("packedBuf", "dy when it is packed", Length.ELEMENTS, Type.Y, need=Need.PACKED)
+
+    def _work(self) -> Buffer:
+        return Buffer("workBuf", "two chunks in fp32", Length.ELEMENTS, arrays=2, shared=True)
