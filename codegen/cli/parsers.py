@@ -8,6 +8,7 @@ from codegen import __version__
 
 _STATUS = "exit status: 0 for success, 1 when --check or verify finds a fault, 2 for a bad spec, input or usage"
 _TARGETS = "ascend950, ascend910b or triton"
+_AXIS = "the axis of a --shape to reduce; default: 1 of three, but else or with a mask the last"
 _SPECS = "a YAML spec, or a folder of them"
 
 
@@ -45,14 +46,30 @@ def run() -> ArgumentParser:
         "run",
         "Runs the generated source: Ascend C on the CPU model, Triton on a GPU or its interpreter.",
         "specs/ara_online_fp16.yaml --target ascend950 --input x.npy --output y.npy",
+        "specs/log_prob.yaml --input logits.npy --index labels.npy --axis -1 --scale 1.25 --output results.npz",
         "specs/adjust_softmax_res.yaml --input res.npy --max max.npy --output y.npy",
     )
     parser.add_argument("spec", type=Path, metavar="SPEC", help="a YAML spec")
     parser.add_argument("--target", metavar="T", help=f"{_TARGETS}; default: the spec's first")
     parser.add_argument("--input", type=Path, required=True, metavar="X", help="a .npy file of floats, of any rank")
-    parser.add_argument("--output", type=Path, required=True, metavar="Y", help="where to save; bf16 becomes float32")
-    parser.add_argument("--axis", type=int, metavar="N", help="the axis to reduce; default: 1 for ARA, the last for AR")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        required=True,
+        metavar="Y",
+        help="a .npy file, or .npz for log_prob; bf16 becomes float32",
+    )
+    parser.add_argument(
+        "--axis", type=int, metavar="N", help="the axis to reduce; default: 1 for ARA, the last for AR or with a mask"
+    )
     parser.add_argument("--dtype", metavar="D", help="a pair, such as bf16 or fp16_fp32; default: by the input's type")
+    parser.add_argument("--index", type=Path, metavar="I", help="each slice's class, for log_prob and cross_entropy")
+    parser.add_argument("--ignore-index", type=int, metavar="N", help="the index of a slice to skip; default: -100")
+    parser.add_argument("--scale", type=float, metavar="S", help="the factor of x, for `scale: true`; default: 1")
+    parser.add_argument(
+        "--mask", type=Path, metavar="M", help="a .npy file that broadcasts to x, for a spec with `mask`"
+    )
+    parser.add_argument("--sources", type=Path, metavar="DIR", help="run this output folder, with its edits")
     parser.add_argument("--max", type=Path, metavar="MAX", help="the row maxima, for op: adjust_softmax_res")
     return parser
 
@@ -67,6 +84,10 @@ def verify() -> ArgumentParser:
     parser.add_argument("specs", nargs="+", type=Path, metavar="SPEC", help=_SPECS)
     parser.add_argument("--target", metavar="T", help=f"only this one: {_TARGETS}")
     parser.add_argument("--sources", type=Path, metavar="DIR", help="check this output folder, with its edits")
+    parser.add_argument(
+        "--shape", action="append", default=[], dest="shapes", metavar="SIZES", help="also check this one; repeatable"
+    )
+    parser.add_argument("--axis", type=int, metavar="N", help=_AXIS)
     return parser
 
 
@@ -82,11 +103,12 @@ def explain() -> ArgumentParser:
     parser.add_argument(
         "--shape", required=True, action="append", dest="shapes", metavar="SIZES", help="of any rank; repeatable"
     )
-    parser.add_argument("--axis", type=int, metavar="N", help="the axis to reduce; default: 1 of three, else the last")
+    parser.add_argument("--axis", type=int, metavar="N", help=_AXIS)
+    parser.add_argument("--mask-shape", metavar="SIZES", help="default: that of x, with one head")
     parser.add_argument("--target", metavar="T", help=f"{_TARGETS}; default: the spec's first")
     parser.add_argument("--dtype", metavar="D", help="a pair, such as bf16 or fp16_fp32; default: the spec's first")
     parser.add_argument("--sources", type=Path, metavar="DIR", help="explain this output folder, with its edits")
-    parser.add_argument("--backward", action="store_true", help="the gradient's kernels, for triton with autograd")
+    parser.add_argument("--backward", action="store_true", help="the gradient's kernels, for a spec with autograd")
     parser.add_argument("--trace", type=Path, metavar="FILE", help="write the predicted timeline, for Perfetto")
     parser.add_argument("--json", action="store_true", dest="as_json", help="print a line of JSON for each shape")
     return parser

@@ -20,8 +20,9 @@ from codegen.execute import children
 from codegen.execute.build import build
 from codegen.execute.counts import Counts
 from codegen.ops import op_of
-from codegen.ops.parts import AnyPair, calls_of
-from codegen.ops.table import Role
+from codegen.ops.parts import AnyPair, Cases, Reference, calls_of, cases_of, reference_of
+from codegen.ops.softmax import masks
+from codegen.ops.table import Per, Role
 from codegen.rendering import render
 from codegen.spec import Spec
 from codegen.targets.ascend import names
@@ -29,6 +30,7 @@ from codegen.targets.ascend import names
 FAULT_STATUS = 3  # of a program in which the model found a broken rule
 SECONDS = 3  # of CPU time for any job, and one more for each ELEMENTS_A_SECOND
 ELEMENTS_A_SECOND = 20_000
+SOURCE_SUFFIXES = (".h", ".hpp", ".inc", ".asc")
 _ANSWER = '{"cores": '  # starts each answer; any other line is one that the generated code printed
 
 
@@ -62,22 +64,56 @@ def too_long(shape: Shape, target: str) -> Refused:
     return Refused(f"R = {shape.r} does not fit the UB of {target} with full_load; use `algorithm: online` or `auto`")
 
 
-class AscendProgram:
-    """One build serves the kernel entries, the tiling function and the launcher."""
+def kernels_in(spec: Spec, files: Mapping[str, str]) -> list[names.Kernel]:
+    """Output from before the backward kernels has only the forward's files."""
+    backward = [kernel for kernel in names.kernels(spec) if kernel.is_backward]
+    return [names.kernel(spec), *(each for each in backward if any(name.startswith(each.folder) for name in files))]
 
-    def __init__(self, spec: Spec, chip: Chip, files: Mapping[str, str], flags: Sequence[str] = ()) -> None:
-        self.spec, self.op, self.chip = spec, op_of(spec), chip
-        self.fields = re.findall(r"^\s*int64_t (\w+)\b", files.get("softmax_v2_tiling_data.h", ""), re.MULTILINE)
-        self.tells_outputs_apart = "SAME_TYPE_OUT" in files.get("softmax_v2_tiling.h", "")  # earlier output does not
-        entries = [names.entry(spec, pair) for pair in spec.dtypes]
-        runner = render("ascend/runner.cpp.j2", spec, entries=entries, kernel=names.kernel(spec), fields=self.fields)
+
+def _fields(kernel: names.Kernel, files: Mapping[str, str]) -> list[str]:
+    return re.findall(r"^\s*int64_t (\w+)\b", files.get(f"{kernel.folder}softmax_v2_tiling_data.h", ""), re.MULTILINE)
+
+
+class AscendProgram:
+    """The forward or the backward. One build serves the entries, the tiling functions and the launchers of both."""
+
+    def __init__(
+        self, spec: Spec, chip: Chip, files: Mapping[str, str], flags: Sequence[str] = (), backward: bool = False
+    ) -> None:
+        self.spec, self.chip, self.backward = spec, chip, backward
+        self.kernel, self.op = names.kernel(spec, backward), op_of(spec, backward)
+        kernels = kernels_in(spec, files)
+        if self.kernel not in kernels:
+            raise KernelFault(f"[missing-file] there is no folder {self.kernel.folder}")
+        self.fields = _fields(self.kernel, files)
+        tiling = files.get(f"{self.kernel.folder}softmax_v2_tiling.h", "")
+        self.tells_outputs_apart = "SAME_TYPE_OUT" in tiling  # earlier output does not
+        self.launchers = sorted(name for name in files if re.fullmatch(r"host/.*launch.*\.asc", name))
+        parts = [
+            (each, [names.entry(spec, pair, each.is_backward) for pair in spec.dtypes], _fields(each, files))
+            for each in kernels
+        ]
+        runner = render("ascend/runner.cpp.j2", spec, kernels=parts, launchers=self.launchers)
         # kernel<<<...>>> is the one thing that g++ cannot parse.
         sources = {
             name: re.sub(r"(\w+(?:<[^<>]*>)?)\s*<<<(.*?)>>>", r"RUNNER_LAUNCH((\1), \2)", text, flags=re.DOTALL)
             for name, text in files.items()
-            if not name.endswith((".txt", "demo.cpp"))
+            if name.endswith(SOURCE_SUFFIXES)
         }
         self.program = build({**sources, "runner.cpp": runner}, "runner.cpp", chip, flags)
+
+    @property
+    def cases(self) -> Cases:
+        return cases_of(self.spec, self.backward)
+
+    @property
+    def reference(self) -> Reference:
+        return reference_of(self.spec, self.backward)
+
+    @property
+    def may_refuse(self) -> bool:
+        """A backward picks its own schedule, so it takes any R."""
+        return not self.backward and calls_of(self.spec).may_refuse(self.spec)
 
     def execute(
         self,
@@ -91,7 +127,7 @@ class AscendProgram:
         platform = platform or Platform.of(self.chip)
         with tempfile.TemporaryDirectory() as name:
             self.write_operands(Path(name), inputs)
-            if shape.size and not self.launch(pair, shape, platform, Path(name), changes).cores:
+            if shape.size and not self.launch(pair, shape, platform, Path(name), changes, scalars=inputs).cores:
                 raise too_long(shape, self.chip.target)
             return self.read_outputs(Path(name), pair, shape)
 
@@ -103,35 +139,45 @@ class AscendProgram:
         folder: Path | None = None,
         changes: Mapping[str, int] | None = None,
         work: int | None = None,
+        scalars: Arrays | None = None,
     ) -> Launch:
         """Each operand is the file of its name in `folder`. Without files it runs on zeros, for the counts alone.
 
         `changes` replaces fields of the tiling. `work` is how many elements are computed, if not all of them.
+        A scalar that is not in `scalars` has its default.
         """
-        job = self.job(pair, shape, platform, work) | {f"{name}_is": value for name, value in (changes or {}).items()}
+        job = self.job(pair, shape, platform, scalars or {}, work)
+        job |= {f"{name}_is": value for name, value in (changes or {}).items()}
         with tempfile.TemporaryDirectory() as empty:
             return self._launch(self.ask([job], folder or Path(empty))[0])
 
     def tile(self, jobs: Sequence[tuple[Shape, int, Platform]]) -> list[Launch]:
         """The tiling of each (shape, dtype code, platform). Launches nothing."""
-        answers = self.ask([_job(*job) for job in jobs], None, lambda i: f"tiling {jobs[i][0]} for {jobs[i][2]}")
+        answers = self.ask([self._job(*job) for job in jobs], None, lambda i: f"tiling {jobs[i][0]} for {jobs[i][2]}")
         return list(map(self._launch, answers))
 
     def dtype_code(self, pair: AnyPair) -> int:
         """What the tiling is told of a pair."""
-        return (
-            names.dtype_code(self.spec, pair) if self.tells_outputs_apart else DType(self.op.inputs[0].dtype(pair)).code
-        )
+        first_type = DType(op_of(self.spec).inputs[0].dtype(pair))
+        return names.dtype_code(self.spec, pair) if self.tells_outputs_apart else first_type.code
 
-    def job(self, pair: AnyPair, shape: Shape, platform: Platform, work: int | None = None) -> dict[str, int]:
+    def job(
+        self, pair: AnyPair, shape: Shape, platform: Platform, scalars: Arrays, work: int | None = None
+    ) -> dict[str, int]:
+        job = self._job(shape, self.dtype_code(pair), platform)
+        job |= {"entry": self.spec.dtypes.index(pair), "seconds": SECONDS + (work or shape.size) // ELEMENTS_A_SECOND}
         sizes = calls_of(self.spec).sizes(self.spec, pair, shape)
-        return _job(shape, self.dtype_code(pair), platform) | {
-            "entry": self.spec.dtypes.index(pair),
-            "seconds": SECONDS + (work or shape.size) // ELEMENTS_A_SECOND,
-            **{
-                f"{o.name}_bytes": math.prod(sizes[o.name]) * o.dtype(pair).size for o in self.op.operands if o.typed_by
-            },
-        }
+        for operand in self.kernel.tensors:
+            count = masks.extent(shape, scalars) if operand.per is Per.BROADCAST else math.prod(sizes[operand.name])
+            job[f"{operand.name}_bytes"] = count * operand.dtype(pair).size
+        for scalar in self.op.scalars:
+            value = scalars.get(scalar.name, scalar.default)
+            job[scalar.name] = DType.FP32.to_bits(float(value)) if scalar.dtype is DType.FP32 else int(value)
+        return job
+
+    def _job(self, shape: Shape, dtype_code: int, platform: Platform) -> dict[str, int]:
+        only_tiling = {"dtype_code": dtype_code, "entry": -1, "seconds": SECONDS, "backward": self.backward}
+        return {**shape._asdict(), **vars(platform), **only_tiling}
 
     def write_operands(self, folder: Path, inputs: Arrays) -> None:
         for operand in self.op.operands:
@@ -168,5 +214,6 @@ class AscendProgram:
         return Launch(answer["cores"], dict(zip(self.fields, answer["tiling"], strict=True)), counts)
 
 
-def _job(shape: Shape, dtype_code: int, platform: Platform) -> dict[str, int]:
-    return {**shape._asdict(), **vars(platform), "dtype_code": dtype_code, "entry": -1, "seconds": SECONDS}
+def programs(spec: Spec, chip: Chip, files: Mapping[str, str], flags: Sequence[str] = ()) -> list[AscendProgram]:
+    """The forward, and the backward if there is one."""
+    return [AscendProgram(spec, chip, files, flags, kernel.is_backward) for kernel in kernels_in(spec, files)]

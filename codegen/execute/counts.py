@@ -7,8 +7,8 @@ from dataclasses import dataclass
 class Counts:
     """What the model counted. All but the first two are those of the busiest core."""
 
-    bytes_read: int  # of x
-    written_end: int  # how far into y the cores wrote, in bytes
+    bytes_read: int  # of the first input
+    written_end: int  # how far into the first output the cores wrote, in bytes
     bytes: int
     vector_cycles: int
     copies: int

@@ -7,6 +7,7 @@ from enum import IntEnum
 from pathlib import Path
 
 from codegen.arrays import Arrays, Shape
+from codegen.errors import KernelFault
 from codegen.execute.ascend import AscendProgram, Platform
 from codegen.ops.parts import AnyPair
 
@@ -28,11 +29,13 @@ class LauncherCall:
     shape: Shape
     platform: Platform  # with no cores, there is no device
     inputs: Arrays = field(default_factory=dict)  # without them, each tensor is a few zeros
+    scalars: Arrays = field(default_factory=dict)  # for a call without inputs
     null: str = ""  # the pointer to pass as null
     missing_bytes: int = 0  # by how much the workspace or flags are said to be too small
 
     def __str__(self) -> str:
         faults = f", {self.null} null" * bool(self.null) + ", too few bytes" * bool(self.missing_bytes)
+        faults += "".join(f", {name} = {value}" for name, value in self.scalars.items())
         return f"{self.pair.suffix} {self.shape} on {self.platform}{faults}"
 
 
@@ -47,10 +50,14 @@ class LauncherAnswer:
 
 
 def call_launcher(program: AscendProgram, calls: Sequence[LauncherCall]) -> list[LauncherAnswer]:
+    if not program.launchers:
+        raise KernelFault("[missing-file] there is no host/launch.asc")
     with tempfile.TemporaryDirectory() as name:
         jobs, folders = [], [Path(name, str(number)) for number in range(1, len(calls) + 1)]
         for call, folder in zip(calls, folders, strict=True):
-            job = program.job(call.pair, call.shape if call.inputs else Shape(1, 16, 1), call.platform)
+            job = program.job(
+                call.pair, call.shape if call.inputs else Shape(1, 16, 1), call.platform, call.inputs | call.scalars
+            )
             job |= {"launcher": 1, "folder": int(folder.name), "missing_bytes": call.missing_bytes}
             jobs.append(job | call.shape._asdict() | {f"{call.null}_is_null": 1})
             if call.inputs:

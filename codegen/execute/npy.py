@@ -6,7 +6,7 @@ from tokenize import TokenError
 
 import numpy as np
 
-from codegen.arrays import Array
+from codegen.arrays import Array, Arrays
 from codegen.dtypes import DType
 from codegen.errors import InputError
 from codegen.execute.files import write_whole
@@ -22,7 +22,7 @@ def load(path: Path) -> Array:
             array: Array = np.lib.format.read_array(source, allow_pickle=False)
         except (ValueError, TypeError, SyntaxError, TokenError, MemoryError, OverflowError) as error:
             cause = "it holds pickled objects, which are never loaded" if "pickle" in str(error) else error
-            raise InputError(f"{path} cannot be read as an array of floats: {cause}") from None
+            raise InputError(f"{path} cannot be read as an array: {cause}") from None
     if array.dtype.kind == "V" and array.itemsize == 2:
         raise InputError(f"{path} holds raw bytes, as numpy.save leaves bfloat16; save it as float32")
     return array
@@ -32,3 +32,7 @@ def save(path: Path, array: Array) -> None:
     """`.npy` has no bf16, so that is saved as float32."""
     array = array.astype(np.float32) if array.dtype.name == DType.BF16.long_name else array
     write_whole(path, lambda file: np.save(file, array))
+
+
+def save_several(path: Path, arrays: Arrays) -> None:
+    write_whole(path, lambda file: np.savez(file, **arrays))  # type: ignore[arg-type]

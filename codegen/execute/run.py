@@ -1,81 +1,143 @@
 """`codegen.run`: a spec's generated source, on the user's own data."""
 
-from typing import Any, overload
+import math
+import numbers
+import os
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from codegen.arrays import Array, Arrays, rounded
-from codegen.dtypes import DType
+from codegen.dtypes import DType, Exact
 from codegen.errors import InputError
 from codegen.execute.choose import choose_target, named_pair
 from codegen.execute.program import load_program
+from codegen.execute.sources import read_sources
 from codegen.generation import generate_target
 from codegen.ops import OPS, op_of
 from codegen.ops.parts import AnyPair, calls_of
+from codegen.ops.table import Op, Operand
 from codegen.spec import Spec
 from codegen.spec.problems import either
 
+_KEYS = {"scale": "scale: true", "mask": "mask: keep`, `mask: drop` or `mask: add"}  # that ask for an argument
 
-@overload
-def run(
-    spec: Spec, x: ArrayLike, target: str | None = None, axis: int | None = None, *, dtype: str | None = None
-) -> Array: ...
-@overload
-def run(
-    spec: Spec, x: ArrayLike, target: str | None = None, *, max: ArrayLike, dtype: str | None = None
-) -> tuple[Array, bool]: ...
+
 def run(
     spec: Spec,
     x: ArrayLike,
     target: str | None = None,
     axis: int | None = None,
     *,
+    index: ArrayLike | None = None,
+    ignore_index: int | None = None,
+    scale: float | None = None,
+    mask: ArrayLike | None = None,
     max: ArrayLike | None = None,
     dtype: str | None = None,
-) -> Array | tuple[Array, bool]:
-    """Returns the result, in x's shape. For `adjust_softmax_res`, x is res, and it returns (res, any row matched).
+    sources: str | os.PathLike[str] | None = None,
+) -> Any:
+    """Returns the result: in x's shape for softmax and log_softmax, and without `axis` for the fused ops.
+
+    log_prob gives a named tuple, and cross_entropy each slice's loss. For `adjust_softmax_res`, x is res, and it
+    returns (res, any row matched).
 
     `target` defaults to the spec's first, and `axis` to the layout's R axis. `dtype` names a pair as its kernel entry
-    does, such as "bf16" or "fp16_fp32"; by default the input's type picks it.
+    does, such as "bf16" or "fp16_fp32"; by default the input's type picks it. `sources` is an output folder to run,
+    with its edits.
     """
-    target, arrays = choose_target(spec, target), _named_inputs(spec, x, max=max)
+    target, op = choose_target(spec, target), op_of(spec)
+    keywords = {"index": index, "ignore_index": ignore_index, "scale": scale, "mask": mask, "max": max}
+    given: dict[str, Any] = {name: value for name, value in keywords.items() if value is not None}
+    for name in given:
+        _check_taken(spec, name)
+    arrays = _operands(spec, given | {op.inputs[0].name: x})
     pair = _closest_pair(spec, arrays) if dtype is None else named_pair(spec.dtypes, dtype)
-    arrays = {operand.name: rounded(arrays[operand.name], DType(operand.dtype(pair))) for operand in op_of(spec).inputs}
-    call = calls_of(spec).prepare(spec, pair, arrays, axis)
-    outputs = load_program(spec, target, generate_target(spec, target)).execute(pair, call.shape, call.inputs)
-    result: Array | tuple[Array, bool] = call.result(outputs)
-    return result
+    for operand in op.inputs:
+        if operand.name in arrays and isinstance(own := operand.dtype(pair), DType):
+            arrays[operand.name] = rounded(arrays[operand.name], own)
+    if spec.op in ("softmax", "log_softmax") and "mask" not in arrays and getattr(spec, "mask", None):
+        arrays["mask"] = _hides_nothing(spec, arrays["x"])
+    scalars = {name: check(given[name]) for name, check in _SCALARS.items() if name in given}
+    call = calls_of(spec).prepare(spec, pair, arrays | scalars, axis)
+    files = generate_target(spec, target) if sources is None else read_sources(spec, target, Path(sources))
+    return call.result(load_program(spec, target, files).execute(pair, call.shape, call.inputs))
 
 
-def _named_inputs(spec: Spec, x: ArrayLike, **keywords: ArrayLike | None) -> Arrays:
-    """x is the op's first input. Each of the others has the keyword of its own name."""
-    first, *others = (operand.name for operand in op_of(spec).inputs)
-    arrays = {first: _floats(x, first if others else "the input")}
-    for name, values in keywords.items():
-        if values is not None and name in others:
-            arrays[name] = _floats(values, name)
-        elif name in others:
-            raise InputError(f"{spec.op} takes {first} and also `{name}`, or --{name}")
-        elif values is not None:
-            owners = (op.name for op in OPS.values() if any(operand.name == name for operand in op.inputs))
-            raise InputError(f"{spec.op} takes no `{name}`; that is for op: {either(owners)}")
-    return arrays
+def _takes(op: Op, name: str) -> bool:
+    return any(argument.name == name for argument in (*op.inputs, *op.scalars))
+
+
+def _check_taken(spec: Spec, name: str) -> None:
+    if _takes(op_of(spec), name):
+        return
+    if _takes(OPS[spec.op], name):
+        raise InputError(f"{spec.source} takes no `{name}`; add `{_KEYS[name]}` to it")
+    owners = (op.name for op in OPS.values() if _takes(op, name))
+    raise InputError(f"{spec.op} takes no `{name}`; that is for op: {either(owners)}")
+
+
+def _operands(spec: Spec, given: dict[str, Any]) -> Arrays:
+    """Only a mask may be left out, as in PyTorch."""
+    first, *others = op_of(spec).inputs
+    for operand in others:
+        if operand.name not in given and operand.name != "mask":
+            raise InputError(f"{spec.op} takes {first.name} and also `{operand.name}`, or --{operand.name}")
+    return {
+        each.name: _array(spec, each, given[each.name], each.name if others else "the input")
+        for each in (first, *others)
+        if each.name in given
+    }
+
+
+def _array(spec: Spec, operand: Operand, values: ArrayLike, title: str) -> Array:
+    array = np.asarray(values)
+    if operand.typed_by is Exact.INT64:
+        if array.size and not (array.dtype.kind in "iu" and array.max() < 2**63):
+            raise InputError(f"{title} has type {array.dtype}; it must hold integers that fit int64")
+        return array.astype(np.int64)
+    if operand.typed_by is Exact.BOOL:
+        if array.dtype != bool:
+            raise InputError(f"{title} has type {array.dtype}, not bool; convert it, or use `mask: add` in the spec")
+        return array
+    if not np.issubdtype(array.dtype, np.floating) and array.dtype.name != DType.BF16.long_name:
+        advice = "; for bools, use `mask: keep` or `mask: drop`" * (operand.name == "mask")
+        raise InputError(
+            f"{title} has type {array.dtype}, not a real floating-point type; convert it with astype{advice}"
+        )
+    return array
+
+
+def _hides_nothing(spec: Any, x: Array) -> Array:
+    return np.zeros((), x.dtype) if spec.has_added_mask else np.asarray(spec.mask == "keep")
+
+
+def _scale(value: object) -> Array:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (is_number and 0 < value < 2**128 and 0 < DType.FP32.round(float(value)) < math.inf):  # type: ignore[operator, arg-type]
+        raise InputError(f"scale must be a positive number that is finite in fp32, not {value!r}")
+    return np.asarray(value, np.float32)
+
+
+def _ignore_index(value: object) -> Array:
+    if not isinstance(value, numbers.Integral) or not -(2**63) <= int(value) < 2**63:
+        raise InputError(f"ignore_index must be an integer that fits int64, not {value!r}")
+    return np.asarray(value, np.int64)
+
+
+_SCALARS = {"scale": _scale, "ignore_index": _ignore_index}
 
 
 def _closest_pair(spec: Spec, arrays: Arrays) -> AnyPair:
+    """An added mask takes x's type, and has no say."""
     pairs: list[AnyPair] = list(spec.dtypes)
     for operand in op_of(spec).inputs:
-        closest = _closest(arrays[operand.name].dtype, [DType(operand.dtype(pair)) for pair in pairs])
-        pairs = [pair for pair in pairs if operand.dtype(pair) is closest]
+        if operand.name not in ("index", "mask"):
+            closest = _closest(arrays[operand.name].dtype, [DType(operand.dtype(pair)) for pair in pairs])
+            pairs = [pair for pair in pairs if operand.dtype(pair) is closest]
     return pairs[0]
-
-
-def _floats(values: ArrayLike, name: str) -> Array:
-    array = np.asarray(values)
-    if not np.issubdtype(array.dtype, np.floating) and array.dtype.name != DType.BF16.long_name:
-        raise InputError(f"{name} has type {array.dtype}, not a real floating-point type; convert it with astype")
-    return array
 
 
 def _closest(given: np.dtype[Any], offered: list[DType]) -> DType:

@@ -3,23 +3,22 @@
 import importlib.metadata
 import importlib.util
 import json
+import math
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache as once
 from pathlib import Path
 from typing import Any
 
-from codegen.arrays import Array, Arrays, Shape
-from codegen.dtypes import DType
+from codegen.arrays import Arrays, Shape
 from codegen.errors import CodegenError, KernelFault, Trouble
 from codegen.execute import cache
 from codegen.execute.triton_views import View
 from codegen.execute.worker import Worker
 from codegen.ops import op_of
 from codegen.ops.parts import AnyPair, calls_of
-from codegen.ops.table import Per, Role
-from codegen.spec import Pair, Spec
+from codegen.spec import Spec
 
 SECONDS = 20  # of CPU time for any request, which covers what PyTorch imports on first use
 SECONDS_AN_ELEMENT = 0.01  # more for each element where the caller gives no limit: a chunk may hold only one
@@ -46,7 +45,7 @@ class Compiled:
 class Setup:
     """How one call differs from the plain one, which is on a contiguous [A1, R, A0]."""
 
-    view: View | None = None  # of x, or for a gradient of dy
+    view: View | None = None  # of the first input: x, or for softmax's gradient dy
     constants: Mapping[str, int] = field(default_factory=dict)  # lower values for those that the module has
     seconds: float | None = None  # of CPU time on the interpreter, after which the kernel counts as never ending
 
@@ -79,45 +78,46 @@ class TritonProgram:
         return str(_RUNNER.ask("where", seconds=SECONDS))
 
     def execute(self, pair: AnyPair, shape: Shape, inputs: Arrays, setup: Setup = PLAIN) -> Arrays:
-        """Raises `Refused` if the module refuses the shape."""
-        outputs: Arrays = self._run("execute", setup, shape.size, self.op, inputs, self._options(pair, setup.view))
+        """Returns the results, without what the forward saves. Raises `Refused` if the module refuses the shape."""
+        outputs: Arrays = self._run("execute", setup, shape.size, self.spec, pair, inputs)
         return outputs
 
-    def gradient(self, pair: Pair, x: Array, dy: Array, setup: Setup = PLAIN) -> tuple[Array, Array]:
-        """Returns y and dx."""
-        results: tuple[Array, Array] = self._run("gradient", setup, 2 * x.size, self.op, x, pair.output, dy)
-        return results
+    def gradient(self, pair: AnyPair, inputs: Arrays, setup: Setup = PLAIN) -> Arrays:
+        """From the forward's inputs and a gradient for each of its results, to those results and dx."""
+        outputs: Arrays = self._run("gradient", setup, 2 * inputs["x"].size, self.spec, pair, inputs)
+        return outputs
 
     def inside(self, module: str, function: str, *arguments: object) -> Any:
         """Calls `function(generated module, device, *arguments)` in the process that has torch."""
         return self._run("inside", Setup(seconds=SECONDS), 0, module, function, arguments)
 
-    def compile(self, pair: AnyPair, shape: Shape | View, architecture: str = "sm_90") -> list[Compiled]:
-        view = shape if isinstance(shape, View) else None
-        sizes = calls_of(self.spec).sizes(self.spec, pair, shape.shape if isinstance(shape, View) else shape)
-        tensors = [
-            (view or View.ordered(sizes[operand.name]), DType(operand.dtype(pair))) for operand in self.op.inputs
-        ]
-        return self._compile(architecture, "_forward", *tensors, *self._options(pair, view))
+    def compile(
+        self, pair: AnyPair, shape: Shape | View, architecture: str = "sm_90", mask: Sequence[int] | None = None
+    ) -> list[Compiled]:
+        """`mask` is the mask's sizes. By default it broadcasts over the heads."""
+        return self._compile(architecture, self.spec, pair, self._view(pair, shape), mask, False)
 
-    def compile_backward(self, pair: Pair, shape: Shape | View, architecture: str = "sm_90") -> list[Compiled]:
-        """A view is dy's."""
-        view = shape if isinstance(shape, View) else View.ordered(shape)
-        saved = [(View.ordered(view.sizes), pair.output)] + [(View.ordered([1]), None)] * bool(self.spec.adjust)
-        return self._compile(architecture, "_backward", (view, pair.output), *saved, view.dim, pair.input)
+    def compile_backward(
+        self, pair: AnyPair, shape: Shape | View, architecture: str = "sm_90", mask: Sequence[int] | None = None
+    ) -> list[Compiled]:
+        """A view is that of the backward's first input, which is dy or x."""
+        return self._compile(architecture, self.spec, pair, self._view(pair, shape), mask, True)
 
-    def _options(self, pair: AnyPair, view: View | None) -> list[int | DType]:
-        """What follows the tensors in a call: `dim` if the op reduces, and `dtype` if it makes a whole tensor."""
-        made = [DType(out.dtype(pair)) for out in self.op.outputs if (out.per, out.role) == (Per.ELEMENT, Role.OUT)]
-        return [view.dim if view else 1, *made] if self.op.reduction else [*made]
+    def _view(self, pair: AnyPair, shape: Shape | View) -> View:
+        if isinstance(shape, View):
+            return shape
+        if getattr(self.spec, "hides_entries", False):
+            queries = math.gcd(shape.a1, shape.r)
+            return View.ordered((shape.a1 // queries, queries, shape.r), -1)
+        return View.ordered(calls_of(self.spec).sizes(self.spec, pair, shape)[self.op.inputs[0].name])
 
     def _run(self, function: str, setup: Setup, elements: int, *arguments: object) -> Any:
         request = self.path, _scratch().name, dict(setup.constants), setup.view, function, arguments
         return _RUNNER.ask("run", *request, seconds=setup.limit(elements))
 
-    def _compile(self, architecture: str, function: str, *arguments: object) -> list[Compiled]:
+    def _compile(self, architecture: str, *arguments: object) -> list[Compiled]:
         def make(path: Path) -> None:
-            request = self.path, _scratch().name, architecture, function, arguments
+            request = self.path, _scratch().name, architecture, *arguments
             try:
                 launches = _COMPILER.ask("compile_for", *request, seconds=COMPILE_SECONDS)
             except KernelFault as fault:
@@ -127,6 +127,9 @@ class TritonProgram:
                 raise
             path.write_text(json.dumps(launches))
 
-        tools = importlib.metadata.version("triton"), Path(__file__).with_name("triton_compile.py").read_text()
-        kept = cache.kept(repr((self.text, tools, architecture, function, arguments)), "launches.json", make)
+        tools = (
+            importlib.metadata.version("triton"),
+            *(Path(__file__).with_name(f"triton_{name}.py").read_text() for name in ("compile", "worker")),
+        )
+        kept = cache.kept(repr((self.text, tools, architecture, arguments)), "launches.json", make)
         return [Compiled(**launch) for launch in json.loads(kept.read_text())]

@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import torch
 import triton
+from torch.utils._python_dispatch import TorchDispatchMode
 from triton.backends.compiler import GPUTarget
 from triton.runtime.errors import PTXASError
 
@@ -43,6 +45,15 @@ class CompilerTrouble(Exception):
     """The compiler or one of its tools failed on a kernel that Triton had accepted."""
 
 
+class _Launching(TorchDispatchMode):  # type: ignore[misc]
+    """Sends meta tensors to the code that launches a module's kernels, and not to that which only gives shapes."""
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if op.namespace == "softmax_codegen":
+            return op.redispatch(torch._C.DispatchKeySet(torch._C.DispatchKey.CPU), *args, **(kwargs or {}))
+        return op(*args, **(kwargs or {}))
+
+
 def compile_launches(call: Callable[[], object], architecture: str) -> list[dict[str, Any]]:
     """Runs `call` with every launch compiled, specialised just as the real one would be, and not started."""
     launches = []
@@ -65,7 +76,7 @@ def compile_launches(call: Callable[[], object], architecture: str) -> list[dict
         launches.append(launch | usage | {"tile": tile, "shared_bytes": compiled.metadata.shared})
 
     triton.runtime.driver.set_active(AbsentGpu(architecture))
-    with mock.patch.object(triton.JITFunction, "run", compile_only):
+    with mock.patch.object(triton.JITFunction, "run", compile_only), _Launching():
         call()
     return launches
 

@@ -9,7 +9,7 @@ import mmap
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -19,11 +19,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from codegen.arrays import Array, Arrays, numpy_type
+from codegen.arrays import Array, Arrays, Shape, numpy_type
 from codegen.dtypes import DType
 from codegen.execute.triton_views import View
 from codegen.execute.worker import serve
-from codegen.ops.table import Op, Role
+from codegen.ops import op_of
+from codegen.ops.parts import AnyPair, calls_of
+from codegen.ops.softmax import masks
+from codegen.ops.table import Op, Operand, Per, Role
+from codegen.spec import Spec
 
 TORCH_TYPES = {dtype: getattr(torch, dtype.long_name) for dtype in DType}
 DEVICE = "cuda" if os.environ.get("TRITON_INTERPRET") != "1" and torch.cuda.is_available() else "cpu"
@@ -96,39 +100,90 @@ def _array(tensor: torch.Tensor) -> Array:
     return np.asarray(tensor.cpu().view(getattr(torch, f"int{8 * dtype.size}")).numpy().view(numpy_type(dtype)))
 
 
-def _folded(result: torch.Tensor, view: View | None) -> torch.Tensor:
-    """A result in the view's shape, as [A1, R, A0]."""
-    if view is None:
-        return result
-    assert result.shape == view.sizes, f"[wrong-shape] the result is {list(result.shape)}"
-    return result.reshape(view.shape)
-
-
 def where() -> str:
     return torch.cuda.get_device_name() if DEVICE == "cuda" else "Triton's interpreter"
 
 
-def _execute(module: ModuleType, view: View | None, op: Op, inputs: Arrays, options: list[Any]) -> Arrays:
-    first = op.inputs[0].name
-    tensors = {o.name: _tensor(inputs[o.name], view if o.name == first else None) for o in op.inputs}
-    returned = getattr(module, op.name)(*tensors.values(), *(TORCH_TYPES.get(o, o) for o in options))
-    made = [operand.name for operand in op.outputs if operand.role is Role.OUT]
-    for name, result in zip(made, returned if len(made) > 1 else [returned], strict=True):
-        assert result.is_contiguous(), f"[wrong-shape] {name} is not contiguous"
-        tensors[name] = _folded(result, view) if op.reduction else result
+def _placed(spec: Spec, inputs: Arrays, view: View | None) -> View | None:
+    """With a mask or `causal`, the plain call is on [batch, heads, queries, R]."""
+    if view is None and getattr(spec, "hides_entries", False):
+        shape = Shape(*inputs["x"].shape)
+        return View.ordered((*masks.rows(shape, inputs), shape.r), -1)
+    return view
+
+
+def _sizes(operand: Operand, view: View) -> tuple[int, ...]:
+    """Of an operand, in a call on this view."""
+    if operand.per is Per.SLICE:
+        return tuple(size for dim, size in enumerate(view.sizes) if dim != view.dim % len(view.sizes))
+    return view.sizes
+
+
+def _operand(operand: Operand, array: Array, view: View | None, strided: bool) -> torch.Tensor:
+    tensor = _tensor(array, view if strided else None)
+    if view is None or strided:
+        return tensor
+    if operand.per is Per.BROADCAST:
+        return tensor.reshape(array.shape[array.ndim - len(view.sizes) :])
+    return tensor.reshape(_sizes(operand, view))
+
+
+def _call(module: ModuleType, spec: Spec, pair: AnyPair, arguments: dict[str, Any], dim: int) -> dict[str, Any]:
+    op = op_of(spec)
+    dtype = TORCH_TYPES.get(op.results[0].dtype(pair))  # type: ignore[arg-type]
+    results = calls_of(spec).call(getattr(module, op.name), arguments, dim, dtype)
+    assert len(results) == len(op.results), f"[wrong-shape] there are {len(results)} results"
+    return {operand.name: result for operand, result in zip(op.results, results, strict=True)}
+
+
+def _scalars(spec: Spec, inputs: Arrays) -> dict[str, Any]:
+    return {scalar.name: inputs[scalar.name].item() for scalar in op_of(spec).scalars if scalar.name in inputs}
+
+
+def _folded(operand: Operand, result: torch.Tensor, view: View | None) -> Array:
+    """A result of a call on this view, as [A1, R, A0] or [A1, A0]."""
+    if view is None:
+        return _array(result)
+    assert result.shape == _sizes(operand, view), f"[wrong-shape] {operand.name} is {list(result.shape)}"
+    a1, r, a0 = view.shape
+    return _array(result).reshape((a1, a0) if operand.per is Per.SLICE else (a1, r, a0))
+
+
+def _check_kept(tensors: Mapping[str, torch.Tensor], op: Op, inputs: Arrays) -> None:
     for operand in op.inputs:
-        kept = (
-            operand.role is Role.IN_PLACE or _array(tensors[operand.name]).tobytes() == inputs[operand.name].tobytes()
-        )
-        assert kept, f"[stray-access] {operand.name} was overwritten"
-    return {operand.name: _array(tensors[operand.name]) for operand in op.outputs}
+        if operand.role is Role.IN and operand.name in tensors:
+            kept = _array(tensors[operand.name]).tobytes() == inputs[operand.name].tobytes()
+            assert kept, f"[stray-access] {operand.name} was overwritten"
 
 
-def _gradient(module: ModuleType, view: View | None, op: Op, x: Array, dtype: DType, dy: Array) -> tuple[Array, Array]:
-    leaf = _tensor(x).reshape(view.sizes if view else x.shape).requires_grad_()
-    y = getattr(module, op.name)(leaf, view.dim if view else 1, TORCH_TYPES[dtype])
-    (dx,) = torch.autograd.grad(y, leaf, _tensor(dy, view))
-    return _array(_folded(y, view)), _array(_folded(dx, view))
+def _execute(module: ModuleType, view: View | None, spec: Spec, pair: AnyPair, inputs: Arrays) -> Arrays:
+    op, view = op_of(spec), _placed(spec, inputs, view)
+    tensors = {each.name: _operand(each, inputs[each.name], view, each == op.inputs[0]) for each in op.inputs}
+    results = _call(module, spec, pair, tensors | _scalars(spec, inputs), view.dim if view else 1)
+    _check_kept(tensors, op, inputs)
+    for operand in op.results:
+        whole = operand.role is Role.IN_PLACE or results[operand.name].is_contiguous()
+        assert whole, f"[wrong-shape] {operand.name} is not contiguous"
+    return {operand.name: _folded(operand, results[operand.name], view) for operand in op.results}
+
+
+def _incoming(spec: Spec) -> list[Operand]:
+    """The backward's inputs that are the gradients of the forward's results."""
+    named = {operand.name.replace("d_", "d", 1): operand for operand in op_of(spec, backward=True).inputs}
+    return [named[f"d{result.name}"] for result in op_of(spec).results]
+
+
+def _gradient(module: ModuleType, view: View | None, spec: Spec, pair: AnyPair, inputs: Arrays) -> Arrays:
+    op, backward, view = op_of(spec), op_of(spec, backward=True), _placed(spec, inputs, view)
+    tensors, incoming = (
+        {each.name: _operand(each, inputs[each.name], view, each == backward.inputs[0]) for each in operands}
+        for operands in (op.inputs, _incoming(spec))
+    )
+    x = tensors["x"].requires_grad_()
+    results = _call(module, spec, pair, tensors | _scalars(spec, inputs), view.dim if view else 1)
+    (dx,) = torch.autograd.grad([*results.values()], x, [*incoming.values()])
+    _check_kept(tensors | incoming, backward, inputs)
+    return {each.name: _folded(each, results.get(each.name, dx), view) for each in (*op.results, *backward.outputs)}
 
 
 def _inside(module: ModuleType, view: View | None, name: str, function: str, arguments: list[Any]) -> object:
@@ -151,18 +206,41 @@ def run(
             raise RuntimeError(f"in a kernel: {type(cause).__name__}: {cause}") from None
 
 
-def compile_for(path: str, scratch: str, architecture: str, function: str, arguments: list[Any]) -> list[Any]:
-    """Each argument is a DType, an int, or a tensor as (View, DType), where None is int8."""
+def compile_for(
+    path: str,
+    scratch: str,
+    architecture: str,
+    spec: Spec,
+    pair: AnyPair,
+    view: View,
+    mask: Sequence[int] | None,
+    backward: bool,
+) -> list[Any]:
+    """Calls the module's function on tensors that have no memory."""
     from codegen.execute.triton_compile import compile_launches
 
     os.environ["TRITON_CACHE_DIR"] = scratch
-    values = [
-        torch.empty_strided(a[0].sizes, a[0].strides, dtype=TORCH_TYPES.get(a[1], torch.int8), device="meta")
-        if isinstance(a, tuple)
-        else TORCH_TYPES.get(a, a)
-        for a in arguments
-    ]
-    return compile_launches(lambda: getattr(_module(path), function)(*values), architecture)
+    module, op, strided = _module(path), op_of(spec), op_of(spec, backward).inputs[0]
+
+    def meta(operand: Operand) -> torch.Tensor:
+        dtype = getattr(torch, operand.dtype(pair).long_name)
+        if operand == strided:
+            return torch.empty_strided(view.sizes, view.strides, dtype=dtype, device="meta")
+        if operand.per is Per.BROADCAST:
+            sizes = masks.usual_sizes(view.sizes) if mask is None else tuple(mask)
+        elif op.reduction:
+            sizes = _sizes(operand, view)
+        else:
+            rows = calls_of(spec).nearest_shape(spec, Shape(view.sizes[-2], 1, 1))
+            sizes = calls_of(spec).sizes(spec, pair, rows)[operand.name]
+        return torch.empty(sizes, dtype=dtype, device="meta")
+
+    tensors = {operand.name: meta(operand) for operand in op.inputs}
+    if not backward:
+        return compile_launches(lambda: _call(module, spec, pair, tensors, view.dim), architecture)
+    x = tensors["x"].requires_grad_()
+    results, incoming = _call(module, spec, pair, tensors, view.dim), [*map(meta, _incoming(spec))]
+    return compile_launches(lambda: torch.autograd.grad([*results.values()], x, incoming), architecture)
 
 
 if __name__ == "__main__":
@@ -170,6 +248,8 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     gc.set_threshold(100_000)  # the interpreter makes many small objects, and each full collection visits all of torch
     os.environ["PYTORCH_JIT"] = "0"  # or the first forward-mode call spends seconds on scripting what we never use
+    # Nothing here uses torch.compile, and hiding a function from it would import it, which takes seconds.
+    torch._disable_dynamo = lambda function, recursive=True: function
     if sys.argv[1] == "compile":
         os.environ.pop("TRITON_INTERPRET", None)
     elif DEVICE == "cpu":

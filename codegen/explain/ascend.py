@@ -1,5 +1,6 @@
 """Why an Ascend kernel does what it does with a shape."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ from codegen.arrays import Shape
 from codegen.chips import CHIPS
 from codegen.errors import InputError
 from codegen.execute import children
+from codegen.execute.shapes import Typed
 from codegen.explain import trace
 from codegen.explain.measure import Figures, Meter, measure
+from codegen.ops.softmax import masks
 from codegen.spec import Pair, SoftmaxSpec
 
 MOST_ELEMENTS = 2**32
@@ -25,6 +28,13 @@ _REASONS = {
     "packed_full_load": "one slab would fill few lanes, so many are copied at once and computed side by side",
     "online": "a tile is quicker in chunks than whole, and sharing it between cores would save too little",
     "split_online": "there are too few tiles for the cores, or they are too long for UB, so cores share each tile",
+    "one_pass": "each core reads its tiles once, a chunk at a time",
+    "packed_one_pass": "one slab would fill few lanes, so many are copied at once and computed side by side",
+    "split_one_pass": "there are too few tiles for the cores, so cores share each tile, and x is still read once",
+}
+_BACKWARD_REASONS = {
+    "full_load": "whole tiles fit UB, so dy and y are read once",
+    "split_one_pass": "there are too few tiles for the cores, so cores share each tile",
 }
 _LIMITS = {
     "launch": "the launch",
@@ -46,12 +56,15 @@ def check(spec: SoftmaxSpec, shape: Shape) -> None:
         raise InputError(f"layout: AR has no A0 axis; for {shape}, use `layout: ARA` or `algorithm: auto`")
 
 
-def explain(meter: Meter, pair: Pair, shape: Shape, trace_file: Path | None) -> dict[str, Any]:
-    spec = meter.spec
+def explain(
+    meter: Meter, pair: Pair, typed: Typed, mask: Sequence[int] | None, trace_file: Path | None
+) -> dict[str, Any]:
+    spec, shape, backward = meter.spec, typed.shape, meter.program.backward
+    scalars = masks.layout(typed.sizes, mask or ())
     spans = trace.SPANS_A_PIPE if trace_file else 0
     found: dict[str, Figures] = {}
-    tasks = [lambda: found.update(own=meter.measure(pair, shape, spans_a_pipe=spans))]
-    if spec.algorithm != "auto":
+    tasks = [lambda: found.update(own=meter.measure(pair, shape, spans_a_pipe=spans, scalars=scalars))]
+    if spec.algorithm != "auto" and not backward:
         tasks.append(lambda: found.update(auto=measure(spec.as_auto(pair), meter.chip, pair, shape)))
     children.together(tasks, threads=2)
     figures = found["own"]
@@ -59,15 +72,27 @@ def explain(meter: Meter, pair: Pair, shape: Shape, trace_file: Path | None) -> 
     if trace_file:
         trace.write(trace_file, figures.spans, figures.busy_us["launch"])
     report = {name: value for name, value in vars(figures).items() if name != "spans"}
-    return report | {"why": _why(spec, figures), "advice": advice}
+    return report | {
+        "why": _why(spec, figures, backward),
+        "advice": advice,
+        "backward": backward,
+        "input": meter.program.op.inputs[0].name,
+    }
 
 
-def _why(spec: SoftmaxSpec, figures: Figures) -> str:
+def _why(spec: SoftmaxSpec, figures: Figures, backward: bool) -> str:
     tiling = figures.tiling
-    notes = [_REASONS.get(figures.kernel, f"the spec asks for `algorithm: {spec.algorithm}`")]
+    notes = [
+        (_REASONS | _BACKWARD_REASONS if backward else _REASONS).get(
+            figures.kernel, f"the spec asks for `algorithm: {spec.algorithm}`"
+        )
+    ]
     if tiling.get("parts", 1) > 1:
-        notes.append(f"each of {tiling['parts']} cores takes a part of R, and they merge through memory")
-    if figures.kernel in ("online", "split_online"):
+        merge = ", and they merge through memory" * bool(figures.workspace_bytes)
+        notes.append(f"each of {tiling['parts']} cores takes a part of R{merge}")
+    if tiling.get("skipsIgnored"):
+        notes.append("ignored slices are not read, and these figures are for none ignored")
+    if figures.kernel in ("online", "split_online") and not backward and not spec.causal:
         notes.append(f"{2 - figures.reads:.0%} of x stays in UB between the two passes")
     if tiling.get("rowsPerLine", 1) > 1 and tiling.get("tileA0Len", 1) > 1:
         notes.append(f"{tiling['rowsPerLine']} rows lie side by side to fill the vectors")
@@ -110,7 +135,7 @@ def show(console: Console, report: dict[str, Any]) -> None:
         "tiling": "  ".join(f"{name}={value}" for name, value in report["tiling"].items()),
         "UB": _ub_bar(report["ub_buffers"], chip.ub_size),
         "cores": f"{report['cores']} of {chip.cores}",
-        "reads of x": f"{report['reads']:.2f}",
+        f"reads of {report['input']}": f"{report['reads']:.2f}",
         "bytes": f"{report['busiest_core_bytes']:,} on the busiest core, {report['bytes_over_floor']:.2f} x the floor",
         "vector cycles": f"{report['busiest_core_vector_cycles']:,}, {report['cycles_per_64']:.1f} per 64 elements",
         "copies": f"{report['busiest_core_copies']:,}",

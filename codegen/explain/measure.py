@@ -6,14 +6,17 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
-from codegen.arrays import Shape
+from codegen.arrays import Arrays, Shape
 from codegen.chips import VECTOR_FLOATS, Chip
 from codegen.errors import InputError, KernelFault
 from codegen.execute.ascend import AscendProgram, Launch, Platform, too_long
 from codegen.explain.constants import constants_of
 from codegen.explain.simulate import RECORD, Prediction, Recording, replay, with_marked_loops
 from codegen.generation import generate_target
+from codegen.ops.softmax import masks
+from codegen.ops.table import Per
 from codegen.spec import Pair, SoftmaxSpec
 
 
@@ -27,7 +30,7 @@ class Figures(Prediction):
     busiest_core_vector_cycles: int
     busiest_core_copies: int
     barriers: int
-    floor_bytes: float  # one read and one write, spread evenly over all cores
+    floor_bytes: float  # each operand moved once, spread evenly over all cores
     bytes_over_floor: float
     cycles_per_64: float
     workspace_bytes: int
@@ -44,29 +47,42 @@ class Meter:
         chip: Chip,
         files: Mapping[str, str] | None = None,
         recording: Recording = Recording.ONLY_TIMING,
+        backward: bool = False,
     ) -> None:
         self.spec, self.chip, self.recording = spec, chip, recording
         self.files = generate_target(spec, chip.target) if files is None else files
-        self.program = AscendProgram(spec, chip, with_marked_loops(self.files), [recording.value])
+        self.program = AscendProgram(spec, chip, with_marked_loops(self.files), [recording.value], backward)
 
     def measure(
-        self, pair: Pair, shape: Shape, constants: Mapping[str, float] | None = None, spans_a_pipe: int = 0
+        self,
+        pair: Pair,
+        shape: Shape,
+        constants: Mapping[str, float] | None = None,
+        spans_a_pipe: int = 0,
+        scalars: Arrays | None = None,
     ) -> Figures:
+        """`scalars` has the layout of a mask or of `causal`, from `masks.layout`."""
         with tempfile.TemporaryDirectory() as folder:
-            launch = self._launch(pair, shape, Path(folder))
+            launch = self._launch(pair, shape, Path(folder), scalars)
             if (counts := launch.counts) is None:
                 raise too_long(shape, self.chip.target)
             prediction = replay(Path(folder, RECORD), constants or constants_of(self.chip), spans_a_pipe)
         buffers: Counter[str] = Counter()
         for file, line, size in counts.buffers:
             buffers[self._buffer_name(file, line)] += size
-        floor = shape.size * (pair.input.size + pair.output.size) / self.chip.cores
+        op = self.program.op
+        counts_of = {
+            Per.ELEMENT: shape.size,
+            Per.SLICE: shape.a1 * shape.a0,
+            Per.BROADCAST: masks.extent(shape, scalars or {}),
+        }
+        floor = sum(counts_of[each.per] * each.dtype(pair).size for each in op.operands) / self.chip.cores
         return Figures(
             **vars(prediction),
-            kernel=_kernel(self.spec, launch.tiling),
+            kernel=_kernel(self.program, launch.tiling),
             cores=launch.cores,
             ub_bytes=counts.ub_bytes,
-            reads=counts.bytes_read / (shape.size * pair.input.size),
+            reads=counts.bytes_read / (shape.size * op.inputs[0].dtype(pair).size),
             busiest_core_bytes=counts.bytes,
             busiest_core_vector_cycles=counts.vector_cycles,
             busiest_core_copies=counts.copies,
@@ -79,10 +95,10 @@ class Meter:
             ub_buffers=dict(buffers),
         )
 
-    def _launch(self, pair: Pair, shape: Shape, folder: Path) -> Launch:
+    def _launch(self, pair: Pair, shape: Shape, folder: Path, scalars: Arrays | None) -> Launch:
         work = shape.size // 100 + 1 if self.recording is Recording.ONLY_TIMING else None  # sets the limit for a hang
         try:
-            return self.program.launch(pair, shape, Platform.of(self.chip), folder, work=work)
+            return self.program.launch(pair, shape, Platform.of(self.chip), folder, work=work, scalars=scalars)
         except KernelFault as fault:
             if str(fault).startswith("[too-long-to-time]"):
                 raise InputError(f"{shape} takes this kernel too many steps to simulate; try a smaller A1") from None
@@ -90,7 +106,9 @@ class Meter:
 
     def _buffer_name(self, file: str, line: int) -> str:
         """What the line passes to InitBuffer, or else the place itself."""
-        lines = self.files.get(f"{self.chip.folder}/{file}", "").split("\n")[line - 1 : line]
+        lines = self.files.get(f"{self.program.kernel.folder}{self.chip.folder}/{file}", "").split("\n")[
+            line - 1 : line
+        ]
         found = re.search(r"InitBuffer\(\s*([\w.]+)", "".join(lines))
         return found[1] if found else f"{file}:{line}"
 
@@ -99,9 +117,18 @@ def measure(spec: SoftmaxSpec, chip: Chip, pair: Pair, shape: Shape, files: Mapp
     return Meter(spec, chip, files).measure(pair, shape)
 
 
-def _kernel(spec: SoftmaxSpec, tiling: Mapping[str, int]) -> str:
-    if spec.algorithm != "auto":
+def _kernel(program: AscendProgram, tiling: Mapping[str, int]) -> str:
+    spec = cast(SoftmaxSpec, program.spec)
+    if spec.algorithm != "auto" and not program.backward:
         return f"{spec.layout.lower()}_{spec.algorithm}"
+    if spec.is_fused:
+        return (
+            "packed_one_pass"
+            if tiling.get("packed")
+            else "split_one_pass"
+            if tiling.get("parts", 1) > 1
+            else "one_pass"
+        )
     if tiling.get("fullLoad"):
         return "packed_full_load" if tiling.get("packed") else "full_load"
     return "split_online" if tiling.get("parts", 1) > 1 else "online"

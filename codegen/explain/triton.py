@@ -8,10 +8,12 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from codegen.arrays import Shape
 from codegen.errors import InputError
+from codegen.execute.shapes import Typed
 from codegen.execute.triton import Compiled, TritonProgram
+from codegen.execute.triton_views import View
 from codegen.generation import generate_target
+from codegen.ops import op_of
 from codegen.spec import Pair, SoftmaxSpec
 
 # An H100 SXM, and what one of its multiprocessors holds at once.
@@ -44,13 +46,17 @@ def _programs_at_once(launch: Compiled) -> int:
 
 
 def explain(
-    spec: SoftmaxSpec, pair: Pair, shape: Shape, files: Mapping[str, str] | None = None, backward: bool = False
+    spec: SoftmaxSpec,
+    pair: Pair,
+    typed: Typed,
+    mask: Sequence[int] | None = None,
+    files: Mapping[str, str] | None = None,
+    backward: bool = False,
 ) -> dict[str, Any]:
     """`files` takes the place of the generated module, such as an edited copy."""
-    if backward and not spec.autograd:
-        raise InputError("this spec has no backward kernels; add `autograd: true`")
+    shape, view = typed.shape, View.ordered(typed.sizes, typed.axis)
     program = TritonProgram(spec, generate_target(spec, "triton") if files is None else files)
-    launches = program.compile_backward(pair, shape) if backward else program.compile(pair, shape)
+    launches = (program.compile_backward if backward else program.compile)(pair, view, mask=mask)
     if not launches:
         raise InputError(f"the module launches no kernel for {shape}")
     first = launches[0]
@@ -59,7 +65,7 @@ def explain(
     advice = None
     if spec.algorithm != "auto" and not backward and reads:
         why = f"the spec asks for `algorithm: {spec.algorithm}`"
-        auto = explain(spec.as_auto(pair), pair, shape)
+        auto = explain(spec.as_auto(pair), pair, typed)
         idle = shape.size * pair.input.size >= LARGE_BYTES and first.programs < min(BUSY_PROGRAMS, auto["programs"])
         if idle or auto["reads"] < reads:
             advice = (
@@ -74,6 +80,7 @@ def explain(
         "instructions_per_element": round(instructions_per_element(launches, shape.size), 1),
         "programs_per_multiprocessor": round(first.programs / MULTIPROCESSORS, 2),
         "backward": backward,
+        "input": op_of(spec, backward).inputs[0].name,
         "launches": [asdict(launch) | {"programs_at_once": _programs_at_once(launch)} for launch in launches],
         "advice": advice,
     }
@@ -81,7 +88,7 @@ def explain(
 
 def show(console: Console, report: dict[str, Any]) -> None:
     console.print(f"kernel: {report['kernel']}\nwhy: {report['why']}")
-    console.print(f"reads of {'dy' if report['backward'] else 'x'}: {report['reads'] or 'not known'}")
+    console.print(f"reads of {report['input']}: {report['reads'] or 'not known'}")
     console.print(f"instructions for each element: {report['instructions_per_element']}")
     at_once = report["launches"][0]["programs_at_once"]
     console.print(

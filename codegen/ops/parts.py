@@ -1,11 +1,11 @@
-"""The three modules in each op's package that need NumPy. They are imported by name, and only to run a kernel."""
+"""The modules in each op's package that need NumPy. They are imported by name, and only to run a kernel."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
-from codegen.arrays import Array, Arrays, Shape
+from codegen.arrays import Arrays, Shape
 from codegen.spec import AdjustPair, Pair, Spec
 
 if TYPE_CHECKING:  # it brings ml_dtypes, which takes longer to import than most runs take
@@ -24,13 +24,16 @@ class Call:
 
 
 class Calls(Protocol):
-    """`calls.py`: the shapes of the op's operands."""
+    """`calls.py`: the shapes of the op's operands. An op's inputs are `Arrays`, with a scalar as one of no dims."""
 
     def sizes(self, spec: Spec, pair: AnyPair, shape: Shape) -> dict[str, tuple[int, ...]]:
-        """The NumPy shape of each operand that has a type."""
+        """The NumPy shape of each operand of the forward and the backward that follows from `shape` alone."""
 
     def prepare(self, spec: Spec, pair: AnyPair, arrays: Arrays, axis: int | None) -> Call:
         """Raises `InputError` for arrays that do not go together."""
+
+    def call(self, function: Any, arguments: Mapping[str, Any], dim: int, dtype: object) -> tuple[Any, ...]:
+        """Calls the op's function of a PyTorch module with tensors and numbers, and returns its results."""
 
     def nearest_shape(self, spec: Spec, shape: Shape) -> Shape:
         """A shape like this one that the spec's Ascend kernel is made for."""
@@ -47,11 +50,14 @@ class Reference(Protocol):
     def compare(self, spec: Spec, pair: AnyPair, got: Arrays, want: Arrays) -> "Comparison": ...
 
 
-class GradientReference(Reference, Protocol):
-    """The `reference.py` of an op that has a backward."""
+class Gradient(Reference, Protocol):
+    """`gradient.py`: the reference of the backward. Its inputs are the forward's, and these."""
 
-    def compare_gradient(self, spec: Spec, pair: AnyPair, x: Array, y: Array, dy: Array, dx: Array) -> "Comparison":
-        """Holds `dx` to the gradient at the kernel's own `y`."""
+    def incoming(self, spec: Spec, pair: AnyPair, inputs: Arrays) -> Arrays:
+        """A seeded gradient for each result of the forward, in their order."""
+
+    def saved(self, spec: Spec, pair: AnyPair, inputs: Arrays, results: Arrays | None = None) -> Arrays:
+        """What the forward leaves for the backward: the reference's, unless a module's own results are given."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +80,11 @@ class Cases(Protocol):
     def sample(self, spec: Spec, pair: AnyPair, shape: Shape) -> Arrays:
         """Seeded inputs of any shape, in which a misplaced element shows."""
 
-    def varied(self, spec: Spec, pair: AnyPair, shape: Shape) -> Iterator[Arrays]:
-        """One or a few inputs of any shape, which between them have ordinary slices and hard ones."""
+    def varied(self, spec: Spec, pair: AnyPair, shape: Shape, sizes: Sequence[int] = ()) -> Iterator[Arrays]:
+        """One or a few inputs of any shape, which between them have ordinary slices and hard ones.
+
+        `sizes` are those of x before it was folded, which a mask and `causal` depend on.
+        """
 
     def steps(self, spec: Spec) -> Steps:
         """The steps that the spec asks for, or the usual ones."""
@@ -97,13 +106,45 @@ def calls_of(spec: Spec) -> Calls:
     return cast(Calls, import_module(f"codegen.ops.{spec.op}.calls"))
 
 
-def reference_of(spec: Spec) -> Reference:
-    return cast(Reference, import_module(f"codegen.ops.{spec.op}.reference"))
+def reference_of(spec: Spec, backward: bool = False) -> Reference:
+    return gradient_of(spec) if backward else cast(Reference, import_module(f"codegen.ops.{spec.op}.reference"))
 
 
-def gradient_reference_of(spec: Spec) -> GradientReference:
-    return cast(GradientReference, reference_of(spec))
+def gradient_of(spec: Spec) -> Gradient:
+    return cast(Gradient, import_module(f"codegen.ops.{spec.op}.gradient"))
 
 
-def cases_of(spec: Spec) -> Cases:
-    return cast(Cases, import_module(f"codegen.ops.{spec.op}.cases"))
+def cases_of(spec: Spec, backward: bool = False) -> Cases:
+    cases = cast(Cases, import_module(f"codegen.ops.{spec.op}.cases"))
+    return cast(Cases, _BackwardCases(cases)) if backward else cases
+
+
+class _BackwardCases:
+    """The forward's cases, each with what the forward saves and with incoming gradients."""
+
+    def __init__(self, forward: Cases) -> None:
+        self.forward = forward
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.forward, name)
+
+    def sample(self, spec: Spec, pair: AnyPair, shape: Shape) -> Arrays:
+        return backward_inputs(spec, pair, self.forward.sample(spec, pair, shape))
+
+    def varied(self, spec: Spec, pair: AnyPair, shape: Shape, sizes: Sequence[int] = ()) -> Iterator[Arrays]:
+        return (backward_inputs(spec, pair, inputs) for inputs in self.forward.varied(spec, pair, shape, sizes))
+
+    def sized(self, spec: Spec, pair: AnyPair, steps: Steps) -> Iterator[Case]:
+        return (_backward_case(spec, pair, case) for case in self.forward.sized(spec, pair, steps))
+
+    def hard(self, spec: Spec, pair: AnyPair, steps: Steps) -> Iterator[Case]:
+        return (_backward_case(spec, pair, case) for case in self.forward.hard(spec, pair, steps))
+
+
+def backward_inputs(spec: Spec, pair: AnyPair, inputs: Arrays) -> Arrays:
+    gradient = gradient_of(spec)
+    return inputs | gradient.saved(spec, pair, inputs) | gradient.incoming(spec, pair, inputs)
+
+
+def _backward_case(spec: Spec, pair: AnyPair, case: Case) -> Case:
+    return Case(case.name, case.shape, lambda: backward_inputs(spec, pair, case.inputs()))

@@ -11,16 +11,31 @@ from rich.progress import Progress
 from codegen.errors import InputError
 from codegen.execute import children
 from codegen.execute.choose import target_name
+from codegen.execute.shapes import Typed, parse_shape
 from codegen.execute.sources import read_sources
 from codegen.generation import generate_target
 from codegen.spec import Spec
 from codegen.verify.report import print_result, print_verdict
 from codegen.verify.results import Result, compile_for_sm90, run_checks
 
+MOST_ELEMENTS = 2**25  # of a user's shape; the reference keeps about ten arrays of float64
 
-def verify(specs: Sequence[Spec], target: str | None, sources: Path | None) -> bool:
+
+def _own_shape(spec: Spec, text: str, axis: int | None) -> Typed:
+    typed = parse_shape(spec, text, axis)
+    if typed.shape.size > MOST_ELEMENTS:
+        raise InputError(f"verify takes at most 2^25 elements in a --shape, not {list(typed.sizes)}; try a smaller A1")
+    return typed
+
+
+def verify(
+    specs: Sequence[Spec], target: str | None, sources: Path | None, shapes: Sequence[str] = (), axis: int | None = None
+) -> bool:
     """Prints what it finds, and returns whether all is well."""
     target = None if target is None else target_name(target)
+    if axis is not None and not shapes:
+        raise InputError("--axis says which axis of a --shape to reduce, so it needs one")
+    own_shapes = {spec: [_own_shape(spec, text, axis) for text in shapes] for spec in specs}
     work = [
         (Result(spec, name), read_sources(spec, name, sources) if sources else generate_target(spec, name))
         for spec in specs
@@ -33,7 +48,7 @@ def verify(specs: Sequence[Spec], target: str | None, sources: Path | None) -> b
         tasks: list[Callable[[], object]] = []
         for result, files in work:
             bar = progress.add_task(escape(f"{result.spec.source}, {result.target}"), total=None)
-            tasks.append(partial(run_checks, result, files, partial(progress.update, bar)))
+            tasks.append(partial(run_checks, result, files, own_shapes[result.spec], partial(progress.update, bar)))
             if result.target == "triton":
                 tasks.append(partial(compile_for_sm90, result, files))
         children.together(tasks, threads=3)

@@ -7,10 +7,12 @@ from functools import partial
 from codegen.arrays import Arrays, Shape
 from codegen.errors import KernelFault
 from codegen.execute.ascend import AscendProgram, Platform
-from codegen.ops.parts import AnyPair, Case, Steps, calls_of, cases_of, reference_of
+from codegen.execute.shapes import Typed
+from codegen.ops.parts import AnyPair, Case, Steps, calls_of
+from codegen.spec import SoftmaxSpec
 from codegen.spec.model import DEFAULT_CHUNK_R
-from codegen.verify import geometry, huge, launcher
-from codegen.verify.checks import EMPTY_SHAPES, Check, held
+from codegen.verify import geometry, huge, invariance, launcher
+from codegen.verify.checks import EMPTY_SHAPES, Check, given_shape, held
 from codegen.verify.geometry import Trial, trials
 
 FULL_LOAD_FITS = 1024  # up to this R, every chip's UB holds a tile, so a refusal is a fault
@@ -21,16 +23,41 @@ MOST_WORK = 5_000_000  # of a named case; only a spec with tiny chunks passes it
 GEOMETRY_WORK = 15_000_000  # of all chosen launches together
 WORK_A_CANDIDATE = 3000  # a larger budget chooses among more shapes
 
+INVARIANT_LENGTHS = ((2, 1), (63, 1), (197, 1), (4099, 1), (70001, 1), (5, 3), (301, 2), (150, 67), (9001, 5))  # R, A0
+INVARIANT_CORES = (None, 1, 7)
 
-def checks(program: AscendProgram) -> Iterator[Check]:
+
+def checks(program: AscendProgram, shapes: Sequence[Typed] = ()) -> Iterator[Check]:
+    """`shapes` are the user's own."""
     for pair in program.spec.dtypes:
-        yield from named_checks(program, pair)
-        yield from geometry_checks(program, pair)
+        own = [*named_checks(program, pair), *geometry_checks(program, pair), *invariance_checks(program, pair)]
+        for check in (*own, *(_own_shape(program, pair, typed) for typed in shapes)):
+            yield replace(check, name=f"gradient, {check.name}") if program.backward else check
+
+
+def _own_shape(program: AscendProgram, pair: AnyPair, typed: Typed) -> Check:
+    shape = given_shape(program.spec, typed)
+    (trial,) = runs = trials(program, pair, [(shape, Platform.of(program.chip))])
+    _check_answers(program, runs)
+    inputs = partial(program.cases.varied, program.spec, pair, shape, typed.sizes)
+    return Check(
+        f"--shape {list(typed.sizes)}", shape, pair.suffix, partial(_run, program, pair, runs, inputs), trial.work
+    )
+
+
+def invariance_checks(program: AscendProgram, pair: AnyPair) -> Iterator[Check]:
+    def run(shape: Shape, inputs: Arrays, setting: int) -> Arrays:
+        cores = INVARIANT_CORES[setting] or program.chip.cores
+        return program.execute(pair, shape, inputs, Platform(program.chip.ub_size, cores))
+
+    for shape in invariance.shapes(program.spec, INVARIANT_LENGTHS):
+        check = partial(invariance.check, program.spec, pair, shape, program.backward, run, most_elements=2**18)
+        yield Check("batch invariance", shape, pair.suffix, check, 2 * shape.size + 2**18)
 
 
 def named_checks(program: AscendProgram, pair: AnyPair) -> Iterator[Check]:
     """The op's own cases: on the whole chip and, if they are small, also on a few cores with little UB."""
-    spec, cases, steps = program.spec, cases_of(program.spec), _steps(program, pair)
+    spec, cases, steps = program.spec, program.cases, _steps(program, pair)
     chip = Platform.of(program.chip)
     platforms = [chip, *(Platform(chip.ub_size // share, 7, other_reading=True) for share in (16, 8, 4, 2, 1))]
     for case in (*cases.sized(spec, pair, steps), *cases.hard(spec, pair, steps)):
@@ -52,7 +79,7 @@ def geometry_checks(program: AscendProgram, pair: AnyPair, budget: int = GEOMETR
         "a short last team": geometry.with_a_short_team(taken),
     }.items():
         for trial in chosen:
-            inputs = partial(cases_of(program.spec).varied, program.spec, pair, trial.shape)
+            inputs = partial(program.cases.varied, program.spec, pair, trial.shape)
             yield Check(name, trial.shape, pair.suffix, partial(_run, program, pair, [trial], inputs), trial.work)
     roomy = [trial for trial in asked if trial.platform.ub_size == program.chip.ub_size][: len(asked) // 8]
     yield Check(
@@ -72,7 +99,7 @@ def _run(
 ) -> float | None:
     if not runs[0].launch.cores:
         return None
-    spec, reference, ratios = program.spec, reference_of(program.spec), []
+    spec, reference, ratios = program.spec, program.reference, []
     for inputs in make_inputs():
         want = reference.expected(spec, pair, inputs)
         for trial in runs:
@@ -85,10 +112,9 @@ def _run(
 
 
 def _check_answers(program: AscendProgram, asked: Iterable[Trial]) -> None:
-    may_refuse = calls_of(program.spec).may_refuse(program.spec)
     for trial in asked:
         cores, whole_ub = trial.launch.cores, trial.platform.ub_size >= program.chip.ub_size
-        if not cores and whole_ub and not (may_refuse and trial.shape.r > FULL_LOAD_FITS):
+        if not cores and whole_ub and not (program.may_refuse and trial.shape.r > FULL_LOAD_FITS):
             raise KernelFault(f"[tiling] the tiling refuses {trial.shape} on {trial.platform}")
         if cores and not 0 < cores == trial.launch.tiling.get("usedCoreNums", cores) <= trial.platform.cores:
             raise KernelFault(f"[tiling] the tiling returns {cores} cores for {trial.shape} on {trial.platform}")
@@ -115,7 +141,7 @@ def _extremes(program: AscendProgram, pair: AnyPair) -> float:
     unusable = [(shape, code, chip) for shape in shapes]
     unusable += [(good, code, replace(chip, cores=count)) for count in (0, -1)]
     unusable += [(good, code, replace(chip, ub_size=size)) for size in (32, 0, -1)]
-    unusable += [(good, other, chip) for other in (-1, 3) if program.op.reduction]
+    unusable += [(good, other, chip) for other in (-1, 3) if isinstance(program.spec, SoftmaxSpec)]
     for (shape, other, platform), launch in zip(unusable, program.tile(unusable), strict=True):
         if launch.cores or launch.tiling.get("usedCoreNums"):
             raise KernelFault(f"[tiling] the tiling takes {shape} with dtypeCode {other} on {platform}")
@@ -129,7 +155,7 @@ def _extremes(program: AscendProgram, pair: AnyPair) -> float:
 def _steps(program: AscendProgram, pair: AnyPair) -> Steps:
     """The chunk and the tile that the kernel's own tiling gives a large tensor."""
     spec, calls = program.spec, calls_of(program.spec)
-    shape = calls.nearest_shape(spec, Shape(64, DEFAULT_CHUNK_R if calls.may_refuse(spec) else 2**18, 2**14))
+    shape = calls.nearest_shape(spec, Shape(64, DEFAULT_CHUNK_R if program.may_refuse else 2**18, 2**14))
     tiling = trials(program, pair, [(shape, Platform.of(program.chip))])[0].launch.tiling
     chunk, tile = tiling.get("rChunkFactor", 0), tiling.get("tileA0Len", 0)
     return Steps(chunk if 0 < chunk <= 2**16 else DEFAULT_CHUNK_R, min(max(tile, 2), 512))

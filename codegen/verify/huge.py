@@ -12,7 +12,7 @@ import numpy as np
 from codegen.arrays import Shape, numpy_type
 from codegen.errors import KernelFault, Trouble
 from codegen.execute.ascend import AscendProgram, Platform
-from codegen.ops.parts import AnyPair, calls_of, cases_of, reference_of
+from codegen.ops.parts import AnyPair, calls_of
 from codegen.verify.checks import Check, held
 from codegen.verify.geometry import Trial, trials
 
@@ -62,25 +62,27 @@ def _chosen(program: AscendProgram, pair: AnyPair) -> list[Trial]:
 
 def _far_end(program: AscendProgram, pair: AnyPair, trial: Trial, tile: Shape, changes: dict[str, int]) -> float | None:
     """`changes` makes the tiling leave only `tile` to the second core, which runs alone. The files are sparse."""
-    spec, shape = program.spec, trial.shape
+    spec, shape, windows = program.spec, trial.shape, {}
+    inputs, sizes = program.cases.sample(spec, pair, tile), calls_of(spec).sizes(spec, pair, trial.shape)
     if not trial.launch.cores:
-        if calls_of(spec).may_refuse(spec) and shape.r > 1024:
+        if (program.may_refuse and shape.r > 1024) or ("index" in inputs and shape.r >= 2**31):
             return None
         raise KernelFault("[tiling] the tiling refuses a shape that it should take")
-    inputs, windows = cases_of(spec).sample(spec, pair, tile), {}
     with tempfile.TemporaryDirectory() as folder:
         for operand in program.op.operands:
             try:
-                whole = np.memmap(Path(folder, operand.name), numpy_type(operand.dtype(pair)), "w+", shape=shape)
+                own = sizes.get(operand.name, shape)
+                whole = np.memmap(Path(folder, operand.name), numpy_type(operand.dtype(pair)), "w+", shape=own)
             except OSError as error:
                 raise Trouble(
                     f"cannot map a sparse file for {shape} in {folder}: {error.strerror}. It takes almost no memory "
                     "or disk, but counts against `ulimit -v` and `ulimit -f`. That is no fault of the kernel."
                 ) from None
-            windows[operand.name] = whole[-1:, -tile.r :, -tile.a0 :]
-        for name, values in inputs.items():
-            windows[name][...] = values
-        program.launch(pair, shape, replace(trial.platform, only_core=1), Path(folder), changes, work=tile.size)
+            windows[operand.name] = whole[-1:, -tile.a0 :] if whole.ndim == 2 else whole[-1:, -tile.r :, -tile.a0 :]
+        for operand in program.op.inputs:
+            windows[operand.name][...] = inputs[operand.name].reshape(windows[operand.name].shape)
+        scalars = inputs | {"mask_batch_stride": np.asarray(shape.r)}  # a mask is as large as x
+        program.launch(pair, shape, replace(trial.platform, only_core=1), Path(folder), changes, tile.size, scalars)
         got = {operand.name: np.array(windows[operand.name]) for operand in program.op.outputs}
-    reference = reference_of(spec)
+    reference = program.reference
     return held(reference.compare(spec, pair, got, reference.expected(spec, pair, inputs)))

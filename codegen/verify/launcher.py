@@ -1,25 +1,33 @@
 """The checks of an Ascend folder's launcher."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
 
+import numpy as np
+
 from codegen.arrays import Shape
 from codegen.errors import KernelFault
 from codegen.execute.ascend import AscendProgram, Platform
 from codegen.execute.launcher import LauncherAnswer, LauncherCall, Status, call_launcher
-from codegen.ops.parts import AnyPair, calls_of, cases_of, reference_of
-from codegen.targets.ascend import names
+from codegen.ops.parts import AnyPair, calls_of
+from codegen.ops.softmax import masks
 from codegen.verify.checks import EMPTY_SHAPES, Check, held
 from codegen.verify.geometry import Trial, trials
 
 MANY_SHAPES = 70  # more than a launcher is likely to remember
+BAD_SCALARS = {
+    "scale": (0, -1, math.inf, math.nan),
+    **dict.fromkeys(("queries", "heads"), (0, -1, 7)),  # 7 does not divide the rows
+    **dict.fromkeys(masks.STRIDES, (-1,)),
+}
 
 
 def checks(program: AscendProgram, pair: AnyPair) -> Iterator[Check]:
     # The smallest of some long rows that needs a workspace or flags.
-    sized = [f"{name}Bytes" for name in names.kernel(program.spec).sized]
+    sized = [f"{name}Bytes" for name in program.kernel.sized]
     rows = trials(program, pair, [(Shape(1, 2**bits, 1), Platform.of(program.chip)) for bits in range(4, 22)])
     with_buffer = [trial for trial in rows if any(trial.launch.tiling.get(field) for field in sized)][:1]
     shape = calls_of(program.spec).nearest_shape(program.spec, Shape(24, 200, 24))
@@ -47,8 +55,8 @@ def _changing_calls(program: AscendProgram, pair: AnyPair, shape: Shape, with_bu
         ]
     jobs += [(pair, each, few) for each in (*shapes, shape, shapes[-1], shapes[-2], shapes[3])]
     jobs += [(pair, trial.shape, trial.platform) for trial in with_buffer]
-    calls = [LauncherCall(*job, inputs=cases_of(spec).sample(spec, *job[:2])) for job in jobs]
-    reference, ratios = reference_of(spec), []
+    calls = [LauncherCall(*job, inputs=program.cases.sample(spec, *job[:2])) for job in jobs]
+    reference, ratios = program.reference, []
     for number, (call, answer) in enumerate(zip(calls, call_launcher(program, calls), strict=True), 1):
         try:
             _expect(answer, Status.OK, Status.OK, launches=1)
@@ -75,20 +83,24 @@ def _buffer_sizes(program: AscendProgram, pair: AnyPair, field: str) -> float:
 
 def _bad_calls(program: AscendProgram, pair: AnyPair, shape: Shape, with_buffer: Sequence[Trial]) -> float:
     """Each gets its status, and launches nothing."""
-    kernel, good = names.kernel(program.spec), LauncherCall(pair, shape, Platform.of(program.chip))
+    kernel, good = program.kernel, LauncherCall(pair, shape, Platform.of(program.chip))
     unusable = [Shape(-1, 0, 1), Shape(0, -1, 1), Shape(0, 16, -1), Shape(2**40, 2**40, 1)]
     wanted = [(replace(good, shape=each), Status.OK) for each in (*EMPTY_SHAPES, Shape(0, 0, 0))]
     wanted += [(replace(good, shape=each), Status.UNUSABLE_SHAPE) for each in unusable]
     wanted += [(replace(good, platform=Platform(0, 0)), Status.NO_DEVICE)]
     wanted += [(replace(good, null=tensor.name), Status.BAD_BUFFER) for tensor in kernel.tensors]
+    for scalar in program.op.scalars:
+        for value in BAD_SCALARS.get(scalar.name, ()):
+            wanted += [(replace(good, scalars={scalar.name: np.asarray(value)}), Status.UNUSABLE_SHAPE)]
     for trial in with_buffer:
         call = LauncherCall(pair, trial.shape, trial.platform)
         wanted += [(replace(call, missing_bytes=1), Status.BAD_BUFFER)]
         wanted += [(replace(call, null=name), Status.BAD_BUFFER) for name in kernel.sized]
     for (call, status), answer in zip(wanted, call_launcher(program, [call for call, _ in wanted]), strict=True):
         try:
-            _expect(answer, Status.OK if status is Status.BAD_BUFFER else status, status, launches=0)
-            if answer.buffer_bytes and status is not Status.BAD_BUFFER:
+            shape_is_good = status is Status.BAD_BUFFER or call.scalars
+            _expect(answer, Status.OK if shape_is_good else status, status, launches=0)
+            if answer.buffer_bytes and not shape_is_good:
                 raise KernelFault(f"[launcher] it asks for {answer.buffer_bytes} bytes")
         except KernelFault as fault:
             raise KernelFault(f"{fault} ({call})") from None

@@ -1,13 +1,14 @@
 """Runs one target's checks, and keeps what came of them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from codegen.arrays import Shape
 from codegen.chips import CHIPS
 from codegen.errors import InputError, KernelFault
 from codegen.execute import children
-from codegen.execute.ascend import AscendProgram
+from codegen.execute.ascend import programs
+from codegen.execute.shapes import Typed
 from codegen.execute.triton import Compiled, TritonProgram
 from codegen.spec import Spec
 from codegen.verify import ascend, triton
@@ -34,14 +35,17 @@ class Result:
     failures: list[str] = field(default_factory=list)
 
 
-def run_checks(result: Result, files: Mapping[str, str], progress: Callable[..., None] | None = None) -> Result:
+def run_checks(
+    result: Result, files: Mapping[str, str], shapes: Sequence[Typed] = (), progress: Callable[..., None] | None = None
+) -> Result:
     try:
         if result.target == "triton":
             program = TritonProgram(result.spec, files)
             result.ran_on = program.where()
-            checks = list(triton.checks(program))
+            checks = list(triton.checks(program, shapes))
         else:
-            checks = list(ascend.checks(AscendProgram(result.spec, CHIPS[result.target], files)))
+            built = programs(result.spec, CHIPS[result.target], files)
+            checks = [check for program in built for check in ascend.checks(program, shapes)]
     except KernelFault as fault:
         result.failures.append(str(fault))
         return result

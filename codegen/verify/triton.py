@@ -1,23 +1,25 @@
 """The checks of a Triton module."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
-from typing import cast
 
 import numpy as np
 
-from codegen.arrays import Array, Shape, numpy_type, rounded
+from codegen.arrays import Array, Arrays, Shape, numpy_type
 from codegen.chips import GPU_TILE_ELEMENTS
 from codegen.errors import KernelFault, Refused
-from codegen.execute.triton import Compiled, Setup, TritonProgram
+from codegen.execute.shapes import Typed
+from codegen.execute.triton import PLAIN, Compiled, Setup, TritonProgram
 from codegen.execute.triton_views import View
 from codegen.ops import op_of
-from codegen.ops.parts import AnyPair, Case, Steps, calls_of, cases_of, gradient_reference_of, reference_of
-from codegen.spec import Pair, SoftmaxSpec, Spec
+from codegen.ops.parts import AnyPair, Case, Steps, calls_of, cases_of, gradient_of, reference_of
+from codegen.spec import SoftmaxSpec, Spec
 from codegen.targets.triton import chunk_length
-from codegen.verify.checks import EMPTY_SHAPES, Check, held
+from codegen.verify import invariance
+from codegen.verify.checks import EMPTY_SHAPES, Check, given_shape, held
 from codegen.verify.triton_views import FOR_EVERY_PAIR, LONG_VIEWS, LONGER_VIEWS, SMALL_GPU, VIEWS
 
 # The interpreter takes milliseconds for each chunk of each tile, almost whatever its size.
@@ -26,6 +28,9 @@ MOST_WORK = 16_000_000  # of all checks of a pair; past it, the dearest are left
 SECONDS_A_CHUNK = 0.1  # after this long, a kernel counts as never ending
 TYPICAL_CHUNK = 4096  # elements
 SHORT_CHUNK = 67  # for the hard cases with SMALL_GPU, whose lengths are made from it
+SMALL_GRADIENT = 64  # elements; a named case up to this size also runs backward
+INVARIANT_LENGTHS = ((2, 1), (197, 1), (1024, 1), (5, 3), (150, 16))  # R, A0
+SMALL_INVARIANT_LENGTHS = ((203, 1), (520, 1), (300, 3))
 # Tensors that take branches of auto's kernels which the typical shapes do not.
 PEELED, IN_STRIPS = View.ordered((4096, 50257)), View.ordered((8, 150, 16384), 1, (0, 2, 1))
 
@@ -71,7 +76,7 @@ def _forward(program: TritonProgram, pair: AnyPair, case: Case, setup: Setup) ->
             return None
         raise KernelFault(f"[refused] {refusal}") from None
     sizes = calls_of(spec).sizes(spec, pair, case.shape)
-    for operand in program.op.outputs:
+    for operand in program.op.results:
         array = got[operand.name]
         if operand.typed_by and (array.shape, array.dtype) != (sizes[operand.name], numpy_type(operand.dtype(pair))):
             raise KernelFault(f"[wrong-shape] {operand.name} is {list(array.shape)} {array.dtype}")
@@ -79,14 +84,28 @@ def _forward(program: TritonProgram, pair: AnyPair, case: Case, setup: Setup) ->
     return held(reference.compare(spec, pair, got, reference.expected(spec, pair, inputs))) if case.shape.size else 0
 
 
-def _gradient(program: TritonProgram, pair: Pair, shape: Shape, setup: Setup) -> float:
+def _gradient(program: TritonProgram, pair: AnyPair, case: Case, setup: Setup) -> float:
+    spec, gradient, first = program.spec, gradient_of(program.spec), op_of(program.spec, backward=True).inputs[0].name
+    inputs = case.inputs()
+    inputs |= gradient.incoming(spec, pair, inputs)
+    inputs[first] = _as_held(setup.view, inputs[first])
+    results = program.gradient(pair, inputs, setup)
+    dx = {"dx": results.pop("dx")}
+    want = gradient.expected(spec, pair, inputs | gradient.saved(spec, pair, inputs, results))
+    return held(gradient.compare(spec, pair, dx, want))
+
+
+def _invariance(program: TritonProgram, pair: AnyPair, shape: Shape, constants: Mapping[str, int]) -> float:
+    """The second setting starts off a 16-byte boundary."""
     spec = program.spec
-    x, dy = np.random.default_rng(shape).normal(scale=2, size=(2, *shape))
-    if spec.adjust:
-        x[-1, :, 0] = spec.adjust.values(pair.input)[0]
-    x, dy = rounded(x, pair.input), _as_held(setup.view, rounded(dy + 1, pair.output))
-    y, dx = program.gradient(pair, x, dy, setup)
-    return held(gradient_reference_of(spec).compare_gradient(spec, pair, x, y, dy, dx))
+
+    def run(batch: Shape, inputs: Arrays, setting: int) -> Arrays:
+        view = View.ordered((batch.a1, 1, 1, batch.r), -1) if "queries" in inputs else View.ordered(batch)
+        setup = Setup(view._replace(offset=setting % 2), constants)
+        return program.gradient(pair, inputs, setup) if backward else program.execute(pair, batch, inputs, setup)
+
+    backward = bool(cases_of(spec).gradient_shapes(spec))
+    return invariance.check(spec, pair, shape, backward, run, most_elements=2**11 if constants else 2**15)
 
 
 def _usage(program: TritonProgram, pair: AnyPair, function: str) -> float:
@@ -94,29 +113,37 @@ def _usage(program: TritonProgram, pair: AnyPair, function: str) -> float:
     return 0
 
 
+def _takes(spec: Spec, view: View) -> bool:
+    if getattr(spec, "hides_entries", False):
+        return bool(view.sizes) and view.dim in (-1, len(view.sizes) - 1)
+    return bool(view.sizes) or not getattr(spec, "is_fused", False)
+
+
+def _varied(spec: Spec, pair: AnyPair, name: str, shape: Shape, sizes: Sequence[int] = ()) -> Iterator[Case]:
+    return (Case(name, shape, inputs.copy) for inputs in cases_of(spec).varied(spec, pair, shape, sizes))
+
+
 def _cases(spec: Spec, pair: AnyPair) -> Iterator[tuple[Case, View | None, dict[str, int]]]:
     """Each case, with the view that it is passed as and the module's constants for it."""
     cases, op = cases_of(spec), op_of(spec)
     steps = cases.steps(spec)
     steps = steps._replace(chunk=1 << steps.chunk.bit_length() - 1)  # Triton's tiles are powers of two
-
-    def varied(name: str, shape: Shape) -> Iterator[Case]:
-        return (Case(name, shape, inputs.copy) for inputs in cases.varied(spec, pair, shape))
-
     for case in (*cases.sized(spec, pair, steps), *cases.hard(spec, pair, steps)):
         yield case, None, {}
     if not op.reduction:  # only such a function takes any view, along any dim
         return
     for index, shape in enumerate(EMPTY_SHAPES, 1):
-        yield Case(f"empty, {index}", shape, partial(cases.sample, spec, pair, shape)), None, {}
+        if shape.a0 == 1 or not getattr(spec, "hides_entries", False):
+            yield Case(f"empty, {index}", shape, partial(cases.sample, spec, pair, shape)), None, {}
     # Addressing hardly depends on the types, so only the pair with the finest result takes every view.
     finest = max(spec.dtypes, key=lambda other: op.outputs[0].dtype(other).size)
     for name, view in VIEWS.items():
-        if pair == finest or name in FOR_EVERY_PAIR:
-            yield next(varied(f"view: {name}", view.shape)), view, {}
+        if (pair == finest or name in FOR_EVERY_PAIR) and _takes(spec, view):
+            yield next(_varied(spec, pair, f"view: {name}", view.shape, view.sizes)), view, {}
     for name, view in (LONG_VIEWS | LONGER_VIEWS).items():
-        if pair == finest or name in FOR_EVERY_PAIR:
-            yield from ((case, view, SMALL_GPU) for case in varied(f"small tiles: {name}", view.shape))
+        if (pair == finest or name in FOR_EVERY_PAIR) and _takes(spec, view):
+            for case in _varied(spec, pair, f"small tiles: {name}", view.shape, view.sizes):
+                yield case, view, SMALL_GPU
     for case in cases.hard(spec, pair, Steps(SHORT_CHUNK, steps.tile)):
         if SHORT_CHUNK < case.shape.r <= SMALL_GPU["LARGEST_TILE"]:
             yield Case(f"small tiles: {case.name}", case.shape, case.inputs), None, SMALL_GPU
@@ -128,6 +155,8 @@ def _usages(program: TritonProgram) -> dict[str, str]:
         return {}
     if not program.op.reduction:
         return {"errors": "adjust_errors", "op names": "importing"}
+    if getattr(program.spec, "is_fused", False):
+        return {}
     usages = {
         "errors": "errors",
         "transforms and modes": "transforms",
@@ -138,34 +167,51 @@ def _usages(program: TritonProgram) -> dict[str, str]:
     return usages | ({"offsets past 2^31": "far_ends"} if "interpreter" in program.where() else {})
 
 
+def _case_checks(
+    program: TritonProgram, pair: AnyPair, case: Case, setup: Setup, forward: bool = True, backward: bool = False
+) -> Iterator[Check]:
+    spec, constants = program.spec, setup.constants
+    chunks = _chunks(spec, case.shape, constants)
+    if forward:
+        run = partial(_forward, program, pair, case, replace(setup, seconds=chunks * SECONDS_A_CHUNK))
+        yield Check(case.name, case.shape, pair.suffix, run, _work(chunks, constants))
+    if backward and case.shape.size and not _too_long(spec, case.shape, constants):
+        gradient = partial(_gradient, program, pair, case, replace(setup, seconds=3 * chunks * SECONDS_A_CHUNK))
+        yield Check(f"gradient, {case.name}", case.shape, pair.suffix, gradient, 3 * _work(chunks, constants))
+
+
 def _all_checks(program: TritonProgram, pair: AnyPair) -> Iterator[Check]:
     spec = program.spec
     gradient_shapes = cases_of(spec).gradient_shapes(spec)
-    gradients: dict[str, tuple[Shape, View | None, dict[str, int]]] = {
-        name: (shape, None, {}) for name, shape in gradient_shapes.items()
-    }
     for case, view, constants in _cases(spec, pair):
-        if (chunks := _chunks(spec, case.shape, constants)) <= MOST_CHUNKS:
-            forward = partial(_forward, program, pair, case, Setup(view, constants, chunks * SECONDS_A_CHUNK))
-            yield Check(case.name, case.shape, pair.suffix, forward, _work(chunks, constants))
-        if gradient_shapes and view and not _too_long(spec, case.shape, constants):
-            gradients[case.name] = case.shape, view, constants
-    for name, (shape, view, constants) in gradients.items():
-        if (chunks := _chunks(spec, shape, constants)) <= MOST_CHUNKS:
-            setup = Setup(view, constants, 3 * chunks * SECONDS_A_CHUNK)
-            backward = partial(_gradient, program, cast(Pair, pair), shape, setup)
-            yield Check(f"gradient, {name}", shape, pair.suffix, backward, 3 * _work(chunks, constants))
+        if _chunks(spec, case.shape, constants) <= MOST_CHUNKS:
+            backward = bool(gradient_shapes) and (view is not None or case.shape.size <= SMALL_GRADIENT)
+            yield from _case_checks(program, pair, case, Setup(view, constants), backward=backward)
+    for name, shape in gradient_shapes.items():
+        if _chunks(spec, shape, {}) <= MOST_CHUNKS:
+            case = next(_varied(spec, pair, name, shape))
+            yield from _case_checks(program, pair, case, PLAIN, forward=False, backward=True)
+    for lengths, constants in ((INVARIANT_LENGTHS, {}), (SMALL_INVARIANT_LENGTHS, SMALL_GPU)):
+        for shape in invariance.shapes(spec, lengths):
+            run = partial(_invariance, program, pair, shape, constants)
+            yield Check("batch invariance", shape, pair.suffix, run, 10 * TYPICAL_CHUNK)
     for name, function in _usages(program).items():
         yield Check(name, Shape(2, 3, 5), pair.suffix, partial(_usage, program, pair, function), 10 * TYPICAL_CHUNK)
 
 
-def checks(program: TritonProgram) -> Iterator[Check]:
-    for pair in program.spec.dtypes:
+def checks(program: TritonProgram, shapes: Sequence[Typed] = ()) -> Iterator[Check]:
+    """`shapes` are the user's own, which no limit on work leaves out."""
+    spec = program.spec
+    for pair in spec.dtypes:
         every = list(_all_checks(program, pair))
         cheapest_first = sorted(range(len(every)), key=lambda index: every[index].cost)
         totals = accumulate(every[index].cost for index in cheapest_first)
         taken = [index for index, total in zip(cheapest_first, totals, strict=True) if total <= MOST_WORK]
         yield from (every[index] for index in sorted(taken))
+        for typed in shapes:
+            shape = typed.shape if program.op.reduction else given_shape(spec, typed)
+            for case in _varied(spec, pair, f"--shape {list(typed.sizes)}", shape, typed.sizes):
+                yield from _case_checks(program, pair, case, PLAIN, backward=bool(getattr(spec, "autograd", False)))
 
 
 def compiled(program: TritonProgram) -> Iterator[tuple[str, Shape, Compiled]]:
@@ -173,13 +219,14 @@ def compiled(program: TritonProgram) -> Iterator[tuple[str, Shape, Compiled]]:
     spec, cases = program.spec, cases_of(program.spec)
     has_backward = bool(cases.gradient_shapes(spec))
     is_auto = isinstance(spec, SoftmaxSpec) and spec.algorithm == "auto"
+    others = [view for view in (PEELED, IN_STRIPS) if _takes(spec, view)]
     for pair in spec.dtypes:
         typical: list[Shape | View] = [*cases.typical_shapes(spec)]
         first = pair == spec.dtypes[0]
-        for view in [*typical, *[PEELED, IN_STRIPS] * (first and is_auto)]:
+        for view in [*typical, *others[: 2 * (first and is_auto)]]:
             yield from _labelled(pair, view, program.compile(pair, view))
-        for view in [*typical, *[PEELED] * first] * has_backward:
-            yield from _labelled(pair, view, program.compile_backward(cast(Pair, pair), view))
+        for view in [*typical, *others[:first]] * has_backward:
+            yield from _labelled(pair, view, program.compile_backward(pair, view))
 
 
 def _labelled(pair: AnyPair, view: Shape | View, kernels: list[Compiled]) -> list[tuple[str, Shape, Compiled]]:

@@ -17,6 +17,6 @@ def test_gradients_match_autograd_and_are_zero_for_a_filled_slice(op, layout, al
     leaf = torch.tensor(x, dtype=torch.float64, requires_grad=True)
     want = torch.autograd.grad(getattr(torch, op)(leaf, 1), leaf, torch.tensor(dy).double())[0].numpy()
     x[1, :, 0], want[1, :, 0] = -np.inf, 0
-    _, got = program(spec, "triton").gradient(spec.dtypes[0], x, dy)
+    got = program(spec, "triton").gradient(spec.dtypes[0], {"x": x, "dy": dy})["dx"]
     np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-6 * np.abs(want).max())
     assert not got[1, :, 0].any()

@@ -1,5 +1,8 @@
 """The shapes of adjust_softmax_res's operands. Its [A1, R, A0] is [m, k, 1]."""
 
+from collections.abc import Callable, Mapping
+from typing import Any
+
 from codegen.arrays import Arrays, Shape
 from codegen.chips import BLOCK_BYTES
 from codegen.errors import InputError
@@ -32,6 +35,10 @@ def prepare(spec: AdjustSpec, pair: AdjustPair, arrays: Arrays, axis: int | None
     if maxima.shape != wanted and (spec.max_layout, maxima.shape) != ("row", (shape.a1, 1)):
         raise InputError(f"max must be {[*wanted]} for max_layout: {spec.max_layout}, not {[*maxima.shape]}")
     return Call(shape, arrays, lambda outputs: (outputs["res"], bool(outputs["flags"].any())))
+
+
+def call(function: Callable[..., Any], arguments: Mapping[str, Any], dim: int, dtype: object) -> tuple[Any, ...]:
+    return arguments["res"], function(arguments["res"], arguments["max"])
 
 
 def nearest_shape(spec: AdjustSpec, shape: Shape) -> Shape:

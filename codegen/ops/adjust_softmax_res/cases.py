@@ -1,6 +1,6 @@
 """The inputs that `verify` runs for adjust_softmax_res."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -24,7 +24,7 @@ def sample(spec: AdjustSpec, pair: AdjustPair, shape: Shape, matching: float = 0
     return {"res": rounded(random.random(operands["res"]), pair.res), "max": bits.view(numpy_type(pair.max))}
 
 
-def varied(spec: AdjustSpec, pair: AdjustPair, shape: Shape) -> Iterator[Arrays]:
+def varied(spec: AdjustSpec, pair: AdjustPair, shape: Shape, sizes: Sequence[int] = ()) -> Iterator[Arrays]:
     yield sample(spec, pair, shape)
     yield sample(spec, pair, shape, matching=1)
 

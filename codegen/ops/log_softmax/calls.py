@@ -1,5 +1,5 @@
 """log_softmax has the operands of softmax."""
 
-from codegen.ops.softmax.calls import may_refuse, nearest_shape, prepare, sizes
+from codegen.ops.softmax.calls import call, may_refuse, nearest_shape, prepare, sizes
 
-__all__ = ["may_refuse", "nearest_shape", "prepare", "sizes"]
+__all__ = ["call", "may_refuse", "nearest_shape", "prepare", "sizes"]

@@ -2,19 +2,17 @@
 
 import numpy as np
 
-from codegen.arrays import Array, Arrays
+from codegen.arrays import Array, Arrays, Shape
 from codegen.dtypes import DType
-from codegen.ops.bounds import Comparison, largest, nearest, ulp, worst
+from codegen.ops.bounds import FLOOR, Comparison, nearest, ulp, worst_with_specials
+from codegen.ops.softmax import masks
 from codegen.spec import Pair, SoftmaxSpec
-
-FLOOR = 1e-37  # a smaller probability may become 0
 
 
 def expected(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
-    x = inputs["x"].astype(np.float64)
     with np.errstate(all="ignore"):
-        exps = np.exp(x - x.max(axis=1, keepdims=True))
-        return {"y": adjusted(spec, pair, x, exps / exps.sum(axis=1, keepdims=True))}
+        exps = np.exp(shifted(spec, inputs))
+        return {"y": adjusted(spec, pair, inputs, exps / exps.sum(axis=1, keepdims=True))}
 
 
 def compare(spec: SoftmaxSpec, pair: Pair, got: Arrays, want: Arrays) -> Comparison:
@@ -32,35 +30,29 @@ def compare(spec: SoftmaxSpec, pair: Pair, got: Arrays, want: Arrays) -> Compari
     return worst_with_specials(ratios, y, right, pair.output)
 
 
-def compare_gradient(spec: SoftmaxSpec, pair: Pair, x: Array, y: Array, dy: Array, dx: Array) -> Comparison:
-    y = y.astype(np.float64)
-    with np.errstate(all="ignore"):
-        return compare_terms(spec, pair, x, dx, terms=y * dy.astype(np.float64), weights=y)
+def scale_of(inputs: Arrays) -> float:
+    return float(np.float32(inputs.get("scale", 1)))
 
 
-def adjusted(spec: SoftmaxSpec, pair: Pair, x: Array, y: Array) -> Array:
-    return np.where(_replaced(spec, pair, x), spec.adjust.fill(pair.output), y) if spec.adjust else y
+def scores(spec: SoftmaxSpec, inputs: Arrays) -> tuple[Array, float]:
+    """x with its mask, and the scale that is still to be applied. An added mask's sum is rounded to fp32."""
+    x, scale = inputs["x"].astype(np.float64), scale_of(inputs)
+    if spec.has_added_mask:
+        added = masks.expanded(Shape(*x.shape), inputs).astype(np.float64)
+        with np.errstate(all="ignore"):
+            x, scale = (x * scale + added).astype(np.float32).astype(np.float64), 1
+    return np.where(masks.dropped(spec, Shape(*x.shape), inputs), -np.inf, x) if spec.drops_entries else x, scale
 
 
-def _replaced(spec: SoftmaxSpec, pair: Pair, x: Array) -> Array:
-    return np.isin(x.max(axis=1, keepdims=True), spec.adjust.values(pair.input) if spec.adjust else ())
+def shifted(spec: SoftmaxSpec, inputs: Arrays) -> Array:
+    x, scale = scores(spec, inputs)
+    return np.asarray((x - x.max(axis=1, keepdims=True)) * scale)
 
 
-def worst_with_specials(ratios: Array, got: Array, want: Array, dtype: DType) -> Comparison:
-    """Where the right answer is NaN, or rounds to an infinity, nothing else will do."""
-    exact, special = got == want, ~(np.abs(want) <= largest(dtype))
-    with np.errstate(all="ignore"):
-        closest = nearest(want[special], dtype)
-    exact[special] = (got[special] == closest) | (np.isnan(got[special]) & np.isnan(closest))
-    ratios[special] = np.where(np.isfinite(closest), ratios[special], np.inf)
-    ratios[np.isnan(ratios)] = np.inf
-    return worst(np.where(exact, 0, ratios), got, want)
+def replaced(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Array:
+    maxima = scores(spec, inputs)[0].max(axis=1, keepdims=True)
+    return np.isin(maxima, spec.adjust.values(pair.input) if spec.adjust else ())
 
 
-def compare_terms(spec: SoftmaxSpec, pair: Pair, x: Array, dx: Array, terms: Array, weights: Array) -> Comparison:
-    """Holds dx to terms - weights * sum(terms): within 2e-5 of what it is made of, plus its rounding."""
-    dx, replaced = dx.astype(np.float64), _replaced(spec, pair, x.astype(np.float64))
-    want = np.where(replaced, 0, terms - weights * terms.sum(axis=1, keepdims=True))
-    bound = np.where(replaced, 0, 2e-5 * (np.abs(terms) + weights * np.abs(terms).sum(axis=1, keepdims=True)))
-    ratios = np.nan_to_num(np.abs(dx - want) / (bound + ulp(want, pair.input) + FLOOR), nan=np.inf)
-    return worst(np.where(np.isnan(dx) & np.isnan(want), 0, ratios), dx, want)
+def adjusted(spec: SoftmaxSpec, pair: Pair, inputs: Arrays, y: Array) -> Array:
+    return np.where(replaced(spec, pair, inputs), spec.adjust.fill(pair.output), y) if spec.adjust else y

@@ -47,6 +47,13 @@ public:
 
     int64_t operator[](const char* name) const { return Value(name); }
 
+    // A float is given as its bits.
+    float Float(const char* name) const
+    {
+        const uint32_t bits = Value(name);
+        return model::Read<float>(&bits);
+    }
+
     // A job may replace fields of the tiling.
     [[gnu::noinline]] void Change(const char* field, int64_t& value) const { value = Value(field, "_is", value); }
 

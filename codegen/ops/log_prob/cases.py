@@ -1,0 +1,96 @@
+"""The inputs that `verify` runs for the fused ops: softmax's, with indices, and values that broke other kernels."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from codegen.arrays import Array, Arrays, Shape, rounded
+from codegen.ops import op_of
+from codegen.ops.bounds import largest
+from codegen.ops.fused import IGNORE_INDEX, INDEX
+from codegen.ops.parts import Case, Steps
+from codegen.ops.softmax import cases as softmax
+from codegen.ops.softmax.cases import INF, NAN, gradient_shapes, steps
+from codegen.spec import Pair, SoftmaxSpec
+
+__all__ = ["gradient_shapes", "hard", "sample", "sized", "steps", "typical_shapes", "varied"]
+IGNORED = int(IGNORE_INDEX.default)
+
+
+def _with_index(spec: SoftmaxSpec, inputs: Arrays, index: ArrayLike | None = None, ignored: int = IGNORED) -> Arrays:
+    """By default, the first and the last class come up more often than by chance."""
+    if INDEX not in op_of(spec).operands:
+        return inputs
+    random, (a1, r, a0) = np.random.default_rng(inputs["x"].shape), inputs["x"].shape
+    if index is None:
+        index = np.clip(random.integers(-(r // 6), r + r // 6 + 1, (a1, a0)), 0, r - 1) if r else [ignored] * a1 * a0
+    return inputs | {"index": np.asarray(index, np.int64).reshape(a1, a0), "ignore_index": np.asarray(ignored)}
+
+
+def _outside(r: int) -> list[int]:
+    """Some of them are a class, or the ignored index, in their low 32 bits."""
+    return [r, -1, 2**32, 2**32 + IGNORED, 2**32 + r - 1, -(2**32), 2**31, -(2**63), 2**63 - 1]
+
+
+def sample(spec: SoftmaxSpec, pair: Pair, shape: Shape) -> Arrays:
+    return _with_index(spec, softmax.sample(spec, pair, shape))
+
+
+def varied(spec: SoftmaxSpec, pair: Pair, shape: Shape, sizes: Sequence[int] = ()) -> Iterator[Arrays]:
+    """The last has bad indices and ignored slices, alone and in runs. Sometimes the ignored index is a class."""
+    *plain, last = (_with_index(spec, inputs) for inputs in softmax.varied(spec, pair, shape))
+    yield from plain
+    if "index" in last:
+        random, index = np.random.default_rng(shape), last["index"].reshape(-1)
+        ignored, kinds = int(random.choice([IGNORED, IGNORED, shape.r // 2, 2**40])), random.random(index.size)
+        index[kinds < 0.1] = random.choice(_outside(shape.r), np.count_nonzero(kinds < 0.1))
+        index[kinds > 0.9] = ignored
+        for first in (0, *random.integers(index.size, size=2), index.size - index.size // 5):
+            index[first : first + random.integers(index.size // 4 + 2) * random.integers(2)] = ignored
+        last = _with_index(spec, last, index, ignored)
+    yield last
+
+
+def _indexed(spec: SoftmaxSpec, case: Case) -> Case:
+    return Case(case.name, case.shape, lambda: _with_index(spec, case.inputs()))
+
+
+def sized(spec: SoftmaxSpec, pair: Pair, steps: Steps) -> Iterator[Case]:
+    yield from (_indexed(spec, case) for case in softmax.sized(spec, pair, steps))
+    for name, shape in {"a vocabulary": Shape(3, 50257, 1), "rows of 2": Shape(40000, 2, 1)}.items():
+        yield Case(name, shape, partial(sample, spec, pair, shape))
+
+
+def _hard_slices(spec: SoftmaxSpec, pair: Pair) -> Iterator[tuple[str, object, list[int]]]:
+    """Each is a few slices along R, and their indices."""
+    huge, noise = min(1e8, largest(pair.input)), softmax.noise
+    yield "an infinite max", [[-INF, -INF, -INF], [INF, INF, 0], [0, 1, 2]], [0, 2, 1]
+    for length in (6, 30000):
+        yield f"two empty parts, R = {length}", [np.repeat([-INF, -INF, 0], length // 3)], [length - 1]
+    yield "entropy meets -inf", [[0, 1, -INF]] * 2, [1, 2]
+    yield "a huge max rounds the sum away", [[huge, huge], [-huge, -huge]], [0, 1]
+    if INDEX not in op_of(spec).operands:
+        return
+    for length in (3, 9001):
+        bad = [0, *_outside(length), length - 1]
+        yield f"indices outside R = {length}", noise(len(bad), length), bad
+        yield f"all ignored, R = {length}", noise(2, length), [IGNORED] * 2
+        index = [IGNORED, IGNORED, 1, IGNORED, 2, IGNORED]
+        yield f"NaN where ignored, R = {length}", _spoilt(noise(len(index), length), index), index
+
+
+def _spoilt(slices: Array, index: list[int]) -> Array:
+    return np.where(np.equal(index, IGNORED)[:, None], np.resize([NAN, INF, -INF], len(index))[:, None], slices)
+
+
+def hard(spec: SoftmaxSpec, pair: Pair, steps: Steps) -> Iterator[Case]:
+    yield from (_indexed(spec, case) for case in softmax.hard(spec, pair, steps))
+    for name, slices, index in _hard_slices(spec, pair):
+        for case in softmax.laid_out(spec, name, rounded(np.array(slices, np.float64), pair.input), {}):
+            yield Case(case.name, case.shape, partial(_with_index, spec, case.inputs(), index))
+
+
+def typical_shapes(spec: SoftmaxSpec) -> list[Shape]:
+    return [Shape(4096, 151936, 1), Shape(32, 150, 1024), Shape(1, 131072, 64)]

@@ -1,0 +1,47 @@
+"""The fused ops' backward in float64."""
+
+import numpy as np
+
+from codegen.arrays import Arrays, rounded
+from codegen.dtypes import DType
+from codegen.ops import op_of
+from codegen.ops.bounds import FLOOR, compare_gradient
+from codegen.ops.log_prob.reference import distribution
+from codegen.ops.softmax.reference import scale_of
+from codegen.spec import Pair, SoftmaxSpec
+
+__all__ = ["compare", "expected", "incoming", "saved"]
+compare = compare_gradient
+
+
+def incoming(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
+    """Some are NaN where a slice is ignored, which must not reach dx."""
+    random, (a1, _, a0) = np.random.default_rng(inputs["x"].shape), inputs["x"].shape
+    ignored = inputs["index"] == inputs["ignore_index"] if "index" in inputs else False
+    spoilt = np.where(ignored & (random.random((a1, a0)) < 0.5), np.nan, 0)
+    names = (f"d_{result.name}" for result in op_of(spec).results)
+    return {name: rounded(random.normal(1, 2, (a1, a0)) + spoilt, DType.FP32) for name in names}
+
+
+def saved(spec: SoftmaxSpec, pair: Pair, inputs: Arrays, results: Arrays | None = None) -> Arrays:
+    found = distribution(inputs)
+    values = {"x_max": found.x_max, "log_sum": found.log_sum, "entropy": found.entropy}
+    return {name: rounded(np.where(found.ignored, 0, each)[:, 0], DType.FP32) for name, each in values.items()}
+
+
+def expected(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
+    """From x itself, and not from what was saved. dx is within 5e-5 of what it is made of."""
+    found, scale = distribution(inputs), scale_of(inputs)
+    d_logsumexp, d_log_prob, d_loss, d_entropy = (
+        inputs[name].astype(np.float64)[:, None] if name in inputs else 0
+        for name in ("d_logsumexp", "d_log_prob", "d_loss", "d_entropy")
+    )
+    d_log_prob = d_log_prob - d_loss
+    with np.errstate(all="ignore"):
+        log_p = np.where(found.p == 0, 0, found.log_p)
+        factor = d_logsumexp - d_log_prob - d_entropy * (log_p + found.entropy)
+        terms = np.abs(d_logsumexp) + np.abs(d_log_prob) + np.abs(d_entropy) * (found.entropy - log_p)
+        dx = scale * (found.p * factor + found.chosen * d_log_prob)
+        bound = scale * (5e-5 * (found.p * terms + found.chosen * np.abs(d_log_prob)) + FLOOR * (1 + terms))
+    bound = np.where(np.isfinite(found.log_sum), bound, np.inf)  # such a slice's gradient is not specified
+    return {"dx": np.where(found.ignored, 0, dx), "bound": np.where(found.ignored, 0, bound)}
