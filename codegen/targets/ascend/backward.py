@@ -66,7 +66,7 @@ class BackwardPlan(Plan):
             *(f"{chip}/{step}.j2" for step in ("pad", *tools, "spread", "pack")),
             *(f"{reduction}/{step}.j2" for step in ("add", "terms", *["unfilled"] * self.adjusts)),
             "reductions/sum/steps.j2",
-            f"{chip}/gradient.j2",
+            f"{reduction}/gradient.j2",
         ]
 
     def own_steps(self, schedule: Schedule) -> list[str]:
