@@ -5,6 +5,7 @@ import importlib.util
 import json
 import math
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache as once
@@ -64,18 +65,11 @@ def _scratch() -> "tempfile.TemporaryDirectory[str]":
     return tempfile.TemporaryDirectory(prefix="softmax-codegen-", ignore_cleanup_errors=True)
 
 
-class TritonProgram:
-    def __init__(self, spec: Spec, files: Mapping[str, str]) -> None:
-        if not (importlib.util.find_spec("torch") and importlib.util.find_spec("triton")):
-            raise CodegenError("the triton target needs torch and triton; install them with `pip install torch triton`")
-        name = f"{spec.name}.py"
-        if name not in files:
-            raise KernelFault(f"[missing-file] there is no {name}")
-        self.spec, self.op, self.text = spec, op_of(spec), files[name]
-        self.path = str(cache.stored(name, self.text))  # Triton reads a kernel's source from its file
+class ModuleProgram(ABC):
+    """A spec's PyTorch module, wherever it runs."""
 
-    def where(self) -> str:
-        return str(_RUNNER.ask("where", seconds=SECONDS))
+    def __init__(self, spec: Spec) -> None:
+        self.spec, self.op = spec, op_of(spec)
 
     def execute(self, pair: AnyPair, shape: Shape, inputs: Arrays, setup: Setup = PLAIN) -> Arrays:
         """Returns the results, without what the forward saves. Raises `Refused` if the module refuses the shape."""
@@ -86,6 +80,25 @@ class TritonProgram:
         """From the forward's inputs and a gradient for each of its results, to those results and dx."""
         outputs: Arrays = self._run("gradient", setup, 2 * inputs["x"].size, self.spec, pair, inputs)
         return outputs
+
+    @abstractmethod
+    def _run(self, function: str, setup: Setup, elements: int, *arguments: object) -> Any:
+        """Calls that function of torch_calls.py."""
+
+
+class TritonProgram(ModuleProgram):
+    def __init__(self, spec: Spec, files: Mapping[str, str]) -> None:
+        if not (importlib.util.find_spec("torch") and importlib.util.find_spec("triton")):
+            raise CodegenError("the triton target needs torch and triton; install them with `pip install torch triton`")
+        name = f"{spec.name}.py"
+        if name not in files:
+            raise KernelFault(f"[missing-file] there is no {name}")
+        super().__init__(spec)
+        self.text = files[name]
+        self.path = str(cache.stored(name, self.text))  # Triton reads a kernel's source from its file
+
+    def where(self) -> str:
+        return str(_RUNNER.ask("where", seconds=SECONDS))
 
     def inside(self, module: str, function: str, *arguments: object) -> Any:
         """Calls `function(generated module, device, *arguments)` in the process that has torch."""

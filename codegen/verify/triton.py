@@ -12,7 +12,7 @@ from codegen.arrays import Array, Arrays, Shape, numpy_type
 from codegen.chips import GPU_TILE_ELEMENTS
 from codegen.errors import KernelFault, Refused
 from codegen.execute.shapes import Typed
-from codegen.execute.triton import PLAIN, Compiled, Setup, TritonProgram
+from codegen.execute.triton import PLAIN, Compiled, ModuleProgram, Setup, TritonProgram
 from codegen.execute.triton_views import View
 from codegen.ops import op_of
 from codegen.ops.parts import AnyPair, Case, Steps, calls_of, cases_of, gradient_of, reference_of
@@ -66,7 +66,7 @@ def _as_held(view: View | None, array: Array) -> Array:
     return np.broadcast_to(array.reshape(view.sizes)[first], view.sizes).reshape(array.shape).copy()
 
 
-def _forward(program: TritonProgram, pair: AnyPair, case: Case, setup: Setup) -> float | None:
+def _forward(program: ModuleProgram, pair: AnyPair, case: Case, setup: Setup) -> float | None:
     spec, inputs, first = program.spec, case.inputs(), program.op.inputs[0].name
     inputs[first] = _as_held(setup.view, inputs[first])
     try:
@@ -84,7 +84,7 @@ def _forward(program: TritonProgram, pair: AnyPair, case: Case, setup: Setup) ->
     return held(reference.compare(spec, pair, got, reference.expected(spec, pair, inputs))) if case.shape.size else 0
 
 
-def _gradient(program: TritonProgram, pair: AnyPair, case: Case, setup: Setup) -> float:
+def _gradient(program: ModuleProgram, pair: AnyPair, case: Case, setup: Setup) -> float:
     spec, gradient, first = program.spec, gradient_of(program.spec), op_of(program.spec, backward=True).inputs[0].name
     inputs = case.inputs()
     inputs |= gradient.incoming(spec, pair, inputs)
@@ -95,7 +95,7 @@ def _gradient(program: TritonProgram, pair: AnyPair, case: Case, setup: Setup) -
     return held(gradient.compare(spec, pair, dx, want))
 
 
-def _invariance(program: TritonProgram, pair: AnyPair, shape: Shape, constants: Mapping[str, int]) -> float:
+def _invariance(program: ModuleProgram, pair: AnyPair, shape: Shape, constants: Mapping[str, int]) -> float:
     """The second setting starts off a 16-byte boundary."""
     spec = program.spec
 
@@ -168,7 +168,7 @@ def _usages(program: TritonProgram) -> dict[str, str]:
 
 
 def _case_checks(
-    program: TritonProgram, pair: AnyPair, case: Case, setup: Setup, forward: bool = True, backward: bool = False
+    program: ModuleProgram, pair: AnyPair, case: Case, setup: Setup, forward: bool = True, backward: bool = False
 ) -> Iterator[Check]:
     spec, constants = program.spec, setup.constants
     chunks = _chunks(spec, case.shape, constants)
@@ -180,21 +180,25 @@ def _case_checks(
         yield Check(f"gradient, {case.name}", case.shape, pair.suffix, gradient, 3 * _work(chunks, constants))
 
 
-def _all_checks(program: TritonProgram, pair: AnyPair) -> Iterator[Check]:
+def value_checks(program: ModuleProgram, pair: AnyPair, most_chunks: float = math.inf) -> Iterator[Check]:
+    """These serve any PyTorch module of the spec. Only the interpreter needs a limit on their size."""
     spec = program.spec
     gradient_shapes = cases_of(spec).gradient_shapes(spec)
     for case, view, constants in _cases(spec, pair):
-        if _chunks(spec, case.shape, constants) <= MOST_CHUNKS:
+        if _chunks(spec, case.shape, constants) <= most_chunks:
             backward = bool(gradient_shapes) and (view is not None or case.shape.size <= SMALL_GRADIENT)
             yield from _case_checks(program, pair, case, Setup(view, constants), backward=backward)
     for name, shape in gradient_shapes.items():
-        if _chunks(spec, shape, {}) <= MOST_CHUNKS:
+        if _chunks(spec, shape, {}) <= most_chunks:
             case = next(_varied(spec, pair, name, shape))
             yield from _case_checks(program, pair, case, PLAIN, forward=False, backward=True)
     for lengths, constants in ((INVARIANT_LENGTHS, {}), (SMALL_INVARIANT_LENGTHS, SMALL_GPU)):
         for shape in invariance.shapes(spec, lengths):
             run = partial(_invariance, program, pair, shape, constants)
             yield Check("batch invariance", shape, pair.suffix, run, 10 * TYPICAL_CHUNK)
+
+
+def usage_checks(program: TritonProgram, pair: AnyPair) -> Iterator[Check]:
     for name, function in _usages(program).items():
         yield Check(name, Shape(2, 3, 5), pair.suffix, partial(_usage, program, pair, function), 10 * TYPICAL_CHUNK)
 
@@ -203,7 +207,7 @@ def checks(program: TritonProgram, shapes: Sequence[Typed] = ()) -> Iterator[Che
     """`shapes` are the user's own, which no limit on work leaves out."""
     spec = program.spec
     for pair in spec.dtypes:
-        every = list(_all_checks(program, pair))
+        every = [*value_checks(program, pair, MOST_CHUNKS), *usage_checks(program, pair)]
         cheapest_first = sorted(range(len(every)), key=lambda index: every[index].cost)
         totals = accumulate(every[index].cost for index in cheapest_first)
         taken = [index for index, total in zip(cheapest_first, totals, strict=True) if total <= MOST_WORK]

@@ -14,7 +14,8 @@ import triton
 from torch.autograd import forward_ad
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from codegen.execute.triton_worker import TORCH_TYPES, load, unbacked
+from codegen.execute.torch_calls import TORCH_TYPES, unbacked
+from codegen.execute.triton_worker import load
 from codegen.spec import Pair, SoftmaxSpec
 
 
