@@ -8,6 +8,16 @@ GPU_TILE_ELEMENTS = 32768  # the most that one Triton program holds in registers
 
 
 @dataclass(frozen=True)
+class FusedCosts:
+    """The same as `Costs`, for the forward or the backward of a fused op."""
+
+    line: tuple[float, float]  # a vector of 16-bit and of fp32 x
+    group: float  # the steps on the slices of a group,
+    slices: float  # and what each vector of slices adds to them
+    chunk_in_elements: float
+
+
+@dataclass(frozen=True)
 class Costs:
     """What the host tiling ranks plans by, in cycles unless the name says otherwise. The simulator uses none."""
 
@@ -29,6 +39,8 @@ class Costs:
     chunk: float
     chunk_in_elements: float  # the same as a number of elements, which sets the size of a chunk
     work_per_vector: float  # a round figure, which sets the number of cores for a small tensor
+    reduce: FusedCosts
+    map: FusedCosts
 
 
 @dataclass(frozen=True)
@@ -93,6 +105,8 @@ ASCEND950 = Chip(
         chunk=300,
         chunk_in_elements=1200,
         work_per_vector=12,
+        reduce=FusedCosts(line=(5.5, 5), group=250, slices=40, chunk_in_elements=1200),
+        map=FusedCosts(line=(5.5, 5), group=150, slices=40, chunk_in_elements=1200),
     ),
 )
 ASCEND910B = Chip(
@@ -131,6 +145,8 @@ ASCEND910B = Chip(
         chunk=600,
         chunk_in_elements=3000,
         work_per_vector=10,
+        reduce=FusedCosts(line=(8, 7), group=1200, slices=100, chunk_in_elements=6000),
+        map=FusedCosts(line=(13, 11), group=1000, slices=110, chunk_in_elements=6000),
     ),
 )
 CHIPS = {chip.target: chip for chip in (ASCEND950, ASCEND910B)}

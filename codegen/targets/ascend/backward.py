@@ -54,6 +54,10 @@ class BackwardPlan(Plan):
         return 2
 
     @property
+    def sweeps(self) -> list[str]:
+        return ["Add", "Sub" if self.spec.op == "softmax" else "Mul"]
+
+    @property
     def line_cycles(self) -> tuple[tuple[float, float], tuple[float, float]]:
         return self.chip.costs.backward_line, self.chip.costs.backward_line
 

@@ -14,6 +14,8 @@ class Length(Enum):
     """How many values one array of a buffer has."""
 
     ELEMENTS = "elements"  # of the largest chunk
+    LINE = "line"  # the elements of one line
+    SLICES = "slices"  # one for each slice of a group of tiles, in whole vectors
     STATS = "stats"  # one for each slice of a chunk, or for each position in its lines
     TREE = "tree"  # STATS for each level of a pairwise sum
     PARTIALS = "partials"  # one statistic of every part of a tile

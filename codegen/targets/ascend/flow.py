@@ -57,6 +57,12 @@ class Flow:
         return " and ".join(map(str, self.inputs))
 
     @property
+    def any_of_them(self) -> str:
+        """The inputs and the output, if there is one, in a sentence."""
+        *others, last = (operand.camel for operand in self.op.operands if operand.per is Per.ELEMENT)
+        return f"{', '.join(others)} or {last}" if others else last
+
+    @property
     def views(self) -> list[str]:
         """Each input within the buffer that they share."""
         return [self.first.name, *(f"{other.name.title()}After({self.first})" for other in self.inputs[1:])]

@@ -175,6 +175,11 @@ class Plan:
         return 2 if self.schedules == (Schedule.FULL_LOAD,) and not self.spec.adjust else self.chip.temp_stats
 
     @property
+    def sweeps(self) -> list[str]:
+        """The operations that a chip without vector registers lays over a chunk."""
+        return ["Add", "Sub", "Mul", "Max"] if self.op.reuses_exps else ["Add", "Sub", "Max"]
+
+    @property
     def keeps_exps(self) -> list[bool]:
         """For each form of the sum of exps that a schedule needs, whether it stores the exps too."""
         return sorted({self._reuses_exps(schedule) for schedule in self.schedules})

@@ -1,0 +1,189 @@
+"""Decides what the kernels of a fused op are made of. Its forward only reduces, and its backward only maps."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from codegen.ops.fused import INDEX
+from codegen.ops.table import Operand, Per
+from codegen.targets.ascend.buffers import Buffer, Length, Need, Slots, Table, Type
+from codegen.targets.ascend.plan import Plan, Schedule
+
+
+@dataclass(frozen=True)
+class FusedPlan(Plan):
+    """What the forward and the backward share: the tiles of `auto`, and operands with one value for each slice."""
+
+    @property
+    def base_template(self) -> str:
+        return "ascend/fused/base.h.j2"
+
+    @property
+    def has_teams(self) -> bool:
+        return True
+
+    @property
+    def packs(self) -> bool:
+        return True
+
+    @property
+    def spare_elements(self) -> int:
+        """On A2/A3: a vector for a comparison to run on into, and half of one to keep the chunks on different banks."""
+        return 96 if self.chip.needs_scratch else 0
+
+    @property
+    def has_index(self) -> bool:
+        return INDEX in self.op.operands
+
+    @property
+    def slice_inputs(self) -> list[Operand]:
+        """The fp32 ones. In their buffer they follow the index, which takes two arrays."""
+        return [operand for operand in self.op.inputs if operand.per is Per.SLICE and operand != INDEX]
+
+    def buffers(self, schedule: Schedule) -> Table:
+        x = Buffer("xQueue", "chunks of x", Length.ELEMENTS, Type.X, position="VECIN", slots=Slots.DOUBLE)
+        packed = Buffer("packedBuf", "a packed chunk", Length.ELEMENTS, Type.X, need=Need.PACKED)
+        arrays = (Buffer(self.statistic_buffer(name), f"Stats::{name}", Length.STATS) for name in self.statistics)
+        *own, output = self._own_buffers()
+        others = [packed, *arrays, *self._slice_buffers(), *own]
+        if not self.chip.needs_scratch:
+            return Table((x, *others, output))
+        others += [*self._scratch(), output]
+        chunks = [buffer for buffer in others if buffer.length is Length.ELEMENTS]
+        gap = Buffer("bankGap", "keeps the statistics off the banks of the chunks", Length.BLOCK)
+        return Table((x, *chunks, gap, *(buffer for buffer in others if buffer not in chunks)))
+
+    def _own_buffers(self) -> Iterator[Buffer]:
+        """The last of them is the queue of its output."""
+        raise NotImplementedError
+
+    def _slice_buffers(self) -> Iterator[Buffer]:
+        if arrays := 2 * self.has_index + len(self.slice_inputs):
+            holds = "the inputs that have one value for each slice"
+            yield Buffer("sliceQueue", holds, Length.SLICES, arrays=arrays, position="VECIN", slots=Slots.ONE)
+        if self.has_index:
+            yield Buffer("indexBuf", "each index in 32 bits, or IGNORED or OUTSIDE", Length.SLICES, Type.OFFSET)
+        if self.has_index and self.chip.needs_scratch:
+            yield Buffer("halvesTable", "where the lower half of each index is", Length.SLICES, Type.OFFSET)
+
+    def _scratch(self) -> Iterator[Buffer]:
+        yield self._work()
+        if self.spec.entropy or (self.backward and self.has_index):
+            yield Buffer("spareBuf", "a second one", Length.ELEMENTS, shared=True)
+        yield Buffer("tempBuf", "scratch arrays", Length.STATS, arrays=self.temp_arrays, shared=True)
+        yield Buffer("blockBuf", "a block for each row", Length.ROW_BLOCKS, need=Need.BY_ROW, shared=True)
+
+
+@dataclass(frozen=True)
+class ReducePlan(FusedPlan):
+    """The forward."""
+
+    @property
+    def schedules(self) -> tuple[Schedule, ...]:
+        return (Schedule.REDUCE,)
+
+    @property
+    def batches_chunks(self) -> bool:
+        return True
+
+    @property
+    def sweeps(self) -> list[str]:
+        return ["Add", "Sub", "Max"]
+
+    @property
+    def keeps_exps(self) -> list[bool]:
+        return [False]
+
+    @property
+    def statistics(self) -> tuple[str, ...]:
+        """A team merges x at the index too, since only one of its members has read it."""
+        return self.reduction.statistics + ("picked",) * self.has_index
+
+    @property
+    def shared_steps(self) -> list[str]:
+        chip, reduction, scratch = f"ascend/{self.chip.folder}", self._reduction_folder, self.chip.needs_scratch
+        wanted = {
+            f"{chip}/pad.j2": True,
+            f"{chip}/chunks.j2": scratch,
+            f"{chip}/reduce.j2": scratch,
+            f"{chip}/apply.j2": scratch,
+            f"{reduction}/exp_sub.j2": scratch,
+            f"{chip}/fill.j2": not scratch,
+            f"{chip}/copy.j2": scratch or self.shares_tiles,
+            f"{chip}/count_up.j2": scratch,
+            f"{chip}/unaligned.j2": scratch,
+            f"{chip}/tabulate.j2": True,
+            f"{reduction}/merge.j2": True,
+            f"{reduction}/collapse.j2": True,
+            f"{chip}/pack.j2": True,
+        }
+        return [template for template, needed in wanted.items() if needed]
+
+    def own_steps(self, schedule: Schedule) -> list[str]:
+        chip, reduction = f"ascend/{self.chip.folder}", self._reduction_folder
+        wanted = {
+            f"{chip}/index.j2": self.has_index,
+            f"{chip}/pick.j2": self.has_index,
+            f"{reduction}/update.j2": True,
+            f"{reduction}/parts.j2": self.shares_tiles,
+            f"{chip}/finish.j2": True,
+        }
+        return [template for template, needed in wanted.items() if needed]
+
+    def _own_buffers(self) -> Iterator[Buffer]:
+        yield Buffer("entryTable", "where each slice has its statistics", Length.SLICES, Type.OFFSET)
+        if self.has_index:
+            yield Buffer("startTable", "where each slice starts in a chunk", Length.SLICES, Type.OFFSET)
+        yield from self._of_schedule(Schedule.REDUCE)
+        if self.spec.entropy and self.shares_tiles and self.chip.needs_scratch:
+            yield Buffer("rescaleBuf", "scratch for the merge of a team", Length.PARTIALS, need=Need.TEAM)
+        count = len(self.op.outputs)
+        yield Buffer("resultQueue", "the outputs", Length.SLICES, arrays=count, position="VECOUT", slots=Slots.DOUBLE)
+
+    def _scratch(self) -> Iterator[Buffer]:
+        yield from super()._scratch()
+        yield Buffer("rowBuf", "a vector for each row", Length.ROW_VECTORS, need=Need.BY_ROW, shared=True)
+        yield Buffer("identityBuf", "each entry's own offset", Length.STATS, Type.OFFSET, need=Need.FOLDED, shared=True)
+
+
+@dataclass(frozen=True)
+class MapPlan(FusedPlan):
+    """The backward."""
+
+    backward: bool = True
+
+    @property
+    def schedules(self) -> tuple[Schedule, ...]:
+        return (Schedule.MAP,)
+
+    @property
+    def factors(self) -> tuple[str, ...]:
+        """What the op's own step works out for each slice, from the gradients of its results."""
+        return ("weight",) + ("slope",) * self.spec.entropy + ("bonus",) * self.has_index
+
+    @property
+    def statistics(self) -> tuple[str, ...]:
+        return ("max", *self.factors) + ("index",) * self.has_index
+
+    @property
+    def sweeps(self) -> list[str]:
+        return ["Add"] * self.has_index + ["Sub", "Mul"] + ["Keep"] * self.has_index
+
+    @property
+    def shared_steps(self) -> list[str]:
+        if self.chip.needs_scratch:
+            steps = ["chunks", "apply", "count_up", "tabulate", "pack"]
+        else:
+            steps = ["fill"] * self.has_index + ["tabulate", "pack"]
+        return [f"ascend/{self.chip.folder}/{step}.j2" for step in steps]
+
+    def own_steps(self, schedule: Schedule) -> list[str]:
+        steps = ["index"] * self.has_index + ["factors", "map"]
+        return [f"ascend/{self.chip.folder}/{step}.j2" for step in steps]
+
+    def _own_buffers(self) -> Iterator[Buffer]:
+        yield Buffer("sliceTable", "the slice that each entry of the statistics is for", Length.STATS, Type.OFFSET)
+        if self.has_index and self.chip.needs_scratch:
+            yield Buffer("rowTable", "each element's place along R within a chunk", Length.ELEMENTS)
+        elif self.has_index:
+            yield Buffer("rowTable", "each element's place along R within a line", Length.LINE, Type.OFFSET)
+        yield Buffer("dxQueue", "chunks of dx", Length.ELEMENTS, Type.X, position="VECOUT", slots=Slots.DOUBLE)
