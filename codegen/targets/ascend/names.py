@@ -43,6 +43,7 @@ class Kernel:
     choices: tuple[KernelClass, ...] = ()  # where the entry chooses between several classes
     op: Op = Op("", ())  # noqa: RUF009  # it is frozen
     folder: str = ""  # of its tiling and of its chip's folder, within the target's: "" or "backward/"
+    is_invariant: bool = False  # the order of its sums does not depend on the batch, so no cores share a slice
 
     @property
     def is_backward(self) -> bool:
@@ -79,7 +80,8 @@ class Kernel:
 
     @property
     def tiling_struct(self) -> str:
-        return f"{self.class_name}TilingData"
+        """It lies outside the spec's namespace, so one with other fields needs another name."""
+        return f"{self.class_name}{'Invariant' * self.is_invariant}TilingData"
 
 
 _KERNELS = {
@@ -127,8 +129,9 @@ def kernel(spec: Spec, backward: bool = False) -> Kernel:
         named = _AUTO_BACKWARD
     else:
         named = _AUTO if spec.algorithm == "auto" else _KERNELS[spec.layout, spec.algorithm]
-    if not isinstance(spec, AdjustSpec) and spec.batch_invariant:  # no cores share a slice
-        named = replace(named, choices=tuple(replace(each, uses_workspace=False) for each in named.choices))
+    if not isinstance(spec, AdjustSpec) and spec.batch_invariant and op.reduction:
+        choices = tuple(replace(each, uses_workspace=False) for each in named.choices)
+        named = replace(named, choices=choices, is_invariant=True)
     return replace(named, op=op)
 
 

@@ -129,7 +129,7 @@ class Plan:
     @property
     def is_invariant(self) -> bool:
         """Whether the order of its sums must not depend on the batch."""
-        return self.spec.batch_invariant and self.op.reduction is not None
+        return self.kernel.is_invariant
 
     @property
     def shares_tiles(self) -> bool:
