@@ -8,9 +8,10 @@ from codegen.loading import load_spec
 
 if TYPE_CHECKING:
     from codegen.execute.run import run
+    from codegen.execute.torch_modules import torch_module
 
 __version__ = "0.1.0"
-__all__ = ["CodegenError", "SpecError", "generate", "load_spec", "run"]
+__all__ = ["CodegenError", "SpecError", "generate", "load_spec", "run", "torch_module"]
 
 
 def __getattr__(name: str) -> Any:
@@ -18,4 +19,8 @@ def __getattr__(name: str) -> Any:
         from codegen.execute.run import run
 
         return run
+    if name == "torch_module":
+        from codegen.execute.torch_modules import torch_module
+
+        return torch_module
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

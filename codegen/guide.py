@@ -17,5 +17,6 @@ def generate(spec: Spec) -> str:
         kernel=names.kernel(spec),
         backwards=names.kernels(spec)[1:],
         entries=[names.entry(spec, pair) for pair in spec.dtypes],
+        package=names.package(spec),
         launch_header=names.launch_header(spec),
     )

@@ -9,3 +9,4 @@ dtypes:
   - {input: bf16, output: fp32}
 targets: [ascend950, ascend910b, triton]
 autograd: true
+torch_npu: true

@@ -41,7 +41,9 @@ def sources(target: str) -> dict[str, str]:
 
 
 def part_of(file: str) -> str | None:
-    """The entries differ only in their types, so one stands for all. `verify` does not build the demo."""
+    """The entries differ only in their types, so one stands for all. `verify` builds neither demo nor package."""
+    if file.startswith("pytorch/"):
+        return None
     if file.startswith("host/"):
         return "launcher" if file.endswith("launch.asc") else None
     if file.endswith((".h", ".py", f"{SPEC.name}_{PAIRS[0]}.asc")):

@@ -202,6 +202,7 @@ class AdjustSpec(Frozen):
         "ND", description="ND is row-major [m, k]. NZ is [k / 16, m, 16]."
     )
     targets: Targets = ("ascend950", "triton")
+    torch_npu: Switch = Field(False, description="Each Ascend folder also becomes a PyTorch package.")
     name: Name = ""
     source: SkipJsonSchema[str] = ""
     source_folder: SkipJsonSchema[str] = ""

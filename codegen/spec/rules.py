@@ -21,6 +21,9 @@ class Conflict(NamedTuple):
 
 
 def conflicts(spec: Spec) -> Iterator[Conflict]:
+    if spec.torch_npu and spec.targets == ("triton",):
+        text = "there is no Ascend folder to make a package of; add ascend950 or ascend910b to targets"
+        yield Conflict(("torch_npu",), text, ("targets",))
     if isinstance(spec, AdjustSpec):
         yield from _standalone(spec)
         return
@@ -46,9 +49,6 @@ def _options(spec: SoftmaxSpec) -> Iterator[Conflict]:
     needs_auto = [f"op: {spec.op}"] * spec.is_fused + [key for key in _ONLY_WITH_AUTO if getattr(spec, key)]
     if needs_auto and spec.algorithm != "auto":
         yield Conflict(("algorithm",), f"`{needs_auto[0]}` works only with algorithm: auto; write that instead")
-    if spec.torch_npu and spec.targets == ("triton",):
-        text = "there is no Ascend folder to make a package of; add ascend950 or ascend910b to targets"
-        yield Conflict(("torch_npu",), text, ("targets",))
 
 
 def _chunk(spec: SoftmaxSpec) -> Iterator[Conflict]:

@@ -19,7 +19,7 @@ def test_generated_modules_import_only_torch_triton_and_the_standard_library():
     nodes = [node for path in (ROOT / "generated").rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
     modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    assert {module.split(".")[0] for module in modules} - sys.stdlib_module_names == {"torch", "triton"}
+    assert {module.split(".")[0] for module in modules} - sys.stdlib_module_names == {"torch", "torch_npu", "triton"}
 
 
 @pytest.mark.parametrize("dtype", DType)
@@ -34,7 +34,7 @@ def test_the_float_facts_that_avoid_numpy_agree_with_ml_dtypes(dtype):
 
 def test_the_public_names():
     assert all(callable(getattr(codegen, name)) for name in codegen.__all__)
-    assert codegen.__all__ == ["CodegenError", "SpecError", "generate", "load_spec", "run"]
+    assert codegen.__all__ == ["CodegenError", "SpecError", "generate", "load_spec", "run", "torch_module"]
 
 
 @pytest.mark.parametrize("folder", ["generated", "codegen/model"])

@@ -2,14 +2,15 @@
 
 from codegen.chips import Chip
 from codegen.spec import AdjustSpec, Spec
-from codegen.targets.ascend import adjust_res, entries, names, project, softmax
+from codegen.targets.ascend import adjust_res, entries, names, package, project, softmax
 from codegen.targets.ascend.backward import BackwardPlan
 from codegen.targets.ascend.fused import MapPlan, ReducePlan
 from codegen.targets.ascend.plan import Plan
 
 
 def generate(spec: Spec, chip: Chip) -> dict[str, str]:
-    return _kernels(spec, chip) | entries.generate(spec, chip) | project.generate(spec, chip)
+    kernels = _kernels(spec, chip) | entries.generate(spec, chip)
+    return kernels | project.generate(spec, chip) | (package.generate(spec, chip, kernels) if spec.torch_npu else {})
 
 
 def _kernels(spec: Spec, chip: Chip) -> dict[str, str]:

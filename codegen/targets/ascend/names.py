@@ -183,3 +183,8 @@ def library(spec: Spec) -> str:
     """The CMake target."""
     name = distinct_name(spec)
     return f"{name}_kernels" if name in _TAKEN | _ALSO_TAKEN else name
+
+
+def package(spec: Spec) -> str:
+    """What a user of PyTorch imports. The Triton module has the spec's own name, so both can be installed."""
+    return f"{spec.name}_npu"

@@ -23,6 +23,11 @@ class Entry:
     def types(self) -> list[DType]:
         return [dtype for _, dtype in self.pair]
 
+    @property
+    def title(self) -> str:
+        """Its types as part of a C++ name, as in Fp16Fp32."""
+        return self.pair.suffix.title().replace("_", "")
+
 
 @dataclass(frozen=True)
 class Launcher:
@@ -30,6 +35,10 @@ class Launcher:
 
     kernel: names.Kernel
     entries: list[Entry]
+
+    @property
+    def stage(self) -> str:
+        return "backward" if self.kernel.is_backward else "forward"
 
     @property
     def suffix(self) -> str:

@@ -7,17 +7,22 @@
 
 namespace model {
 
-struct DeviceAllocation {
+struct [[gnu::visibility("default")]] DeviceAllocation {
     std::vector<uint8_t> bytes;
     bool written = false;  // by the host or by an earlier kernel
 };
 
-struct Device {
+struct [[gnu::visibility("default")]] Device {
     std::list<DeviceAllocation> allocations;
     bool selected = false;
     bool busy = false;  // a launch has not been waited for
+    struct {
+        void* stream;
+        int64_t cores;
+    } lastLaunch{};
 };
 
-inline Device device;
+// All libraries in a process share it, also those that hide the rest of their copy of the model.
+[[gnu::visibility("default")]] inline Device device;
 
 }  // namespace model

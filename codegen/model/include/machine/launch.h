@@ -116,8 +116,7 @@ private:
 };
 
 template <typename... Parameters>
-auto Launcher(void (*kernel)(Parameters...), bool mix, int64_t cores, int /* dynamicUb */ = 0,
-              void* /* stream */ = nullptr)
+auto Launcher(void (*kernel)(Parameters...), bool mix, int64_t cores, int /* dynamicUb */ = 0, void* stream = nullptr)
 {
     return [=](Parameters... arguments) {
         for (DeviceAllocation& allocation : device.allocations) {
@@ -130,6 +129,7 @@ auto Launcher(void (*kernel)(Parameters...), bool mix, int64_t cores, int /* dyn
             globalBuffers.pop_back();
         }
         device.busy = true;
+        device.lastLaunch = {stream, cores};
         return counts;
     };
 }

@@ -1,0 +1,30 @@
+"""Stands in for torch_npu where there is no NPU. Importing it adds a device `npu`, whose kernels run on the CPU model.
+
+`python -m codegen.stand_in` copies this folder, builds its library, and prints where the copy is.
+"""
+
+import ctypes
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from . import npu, ops
+
+IS_STAND_IN = True
+
+_library = ctypes.CDLL(str(Path(__file__).parent / "lib/libtorch_npu.so"))
+torch.utils.rename_privateuse1_backend("npu")
+torch._register_device_module("npu", npu)
+torch.utils.generate_methods_for_privateuse1_backend()
+ops.register()
+
+# Autograd starts its threads at the first backward, which may have come before this device did.
+torch.autograd.set_multithreading_enabled(False)
+
+
+def npu_format_cast(tensor: Any, acl_format: int) -> Any:
+    """A copy in that format. 2 is the plain one, ND, and any other counts as private."""
+    copy = torch.empty(tensor.shape, dtype=tensor.dtype, device=tensor.device)
+    _library.SetFormat(ctypes.c_void_p(copy._cdata), acl_format)
+    return copy.copy_(tensor)

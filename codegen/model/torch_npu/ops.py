@@ -1,0 +1,82 @@
+"""The ops that the fallback to the CPU does not reach by itself, autocast's rules, and torch.compile's backend."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+_aten = torch.library.Library("aten", "IMPL")
+_c10d = torch.library.Library("c10d", "IMPL")
+_AUTOCAST = torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastPrivateUse1)
+
+
+def register() -> None:
+    _aten.impl("convolution_overrideable", _on_the_cpu(torch.ops.aten.convolution), "PrivateUse1")
+    _aten.impl("convolution_backward_overrideable", _on_the_cpu(_convolution_backward), "PrivateUse1")
+    for key in ("Negative", "Conjugate"):  # the copy resolves those bits itself
+        _aten.impl("_copy_from", torch.library.fallthrough_kernel, key)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # PyTorch warns that a kernel is overridden, which is the purpose here
+        for name in ("allgather_", "_allgather_base_", "allreduce_", "broadcast_"):
+            _c10d.impl(name, _collective(getattr(torch.ops.c10d, name)), "PrivateUse1", allow_override=True)
+    for name in ("softmax", "log_softmax"):
+        _aten.impl(f"{name}.int", _with_fp32_result(getattr(torch, name)), "AutocastPrivateUse1")
+    for name in ("linear", "matmul", "conv2d"):
+        _aten.impl(name, _in_16_bits(getattr(torch.ops.aten, name)), "AutocastPrivateUse1")
+    torch._TorchCompileInductorWrapper.__call__ = _without_inductor(torch._TorchCompileInductorWrapper.__call__)
+
+
+def _without_inductor(compile_graph: Callable[..., Any]) -> Callable[..., Any]:
+    """Inductor has no code generator for this device. A graph that uses it is traced as usual, and its ops then run."""
+
+    def run(self: Any, module: Any, inputs: Any, **options: Any) -> Any:
+        values = tree_leaves([node.meta.get("example_value") for node in module.graph.nodes])
+        if any(torch.is_tensor(value) and value.device.type == "npu" for value in values):
+            return torch._dynamo.lookup_backend("aot_eager")(module, inputs)
+        return compile_graph(self, module, inputs, **options)
+
+    return run
+
+
+def _on_the_cpu(op: Callable[..., Any]) -> Callable[..., Any]:
+    def run(*arguments: Any) -> Any:
+        results = op(*tree_map_only(torch.Tensor, torch.Tensor.cpu, arguments))
+        return tree_map_only(torch.Tensor, lambda result: result.to(arguments[0].device), results)
+
+    return run
+
+
+def _convolution_backward(gradient: Any, x: Any, weight: Any, *options: Any) -> Any:
+    return torch.ops.aten.convolution_backward(gradient, x, weight, gradient.shape[1:2], *options)
+
+
+def _collective(op: Callable[..., Any]) -> Callable[..., Any]:
+    """It runs on the group's CPU backend, and has ended when it returns. Its first argument is what it writes."""
+
+    def run(written: Any, *arguments: Any) -> Any:
+        copies, *others = tree_map_only(torch.Tensor, torch.Tensor.cpu, (written, *arguments))
+        _, work = op(copies, *others)
+        torch.distributed.Work.unbox(work).wait()
+        for tensor, copy in zip(tree_leaves(written), tree_leaves(copies), strict=True):
+            tensor.copy_(copy)
+        return written, work
+
+    return run
+
+
+def _with_fp32_result(op: Callable[..., Any]) -> Callable[..., Any]:
+    def run(x: Any, dim: int, dtype: Any = None) -> Any:
+        with torch._C._ExcludeDispatchKeyGuard(_AUTOCAST):
+            return op(x, dim, dtype or torch.promote_types(x.dtype, torch.float32))
+
+    return run
+
+
+def _in_16_bits(op: Callable[..., Any]) -> Callable[..., Any]:
+    def run(*arguments: Any) -> Any:
+        with torch._C._ExcludeDispatchKeyGuard(_AUTOCAST):
+            return op(*tree_map_only(torch.Tensor, lambda x: x.to(torch.get_autocast_dtype("npu")), arguments))
+
+    return run

@@ -1,0 +1,37 @@
+"""What makes an Ascend folder a package for PyTorch: a Python module, a binding, and the files that build them."""
+
+import hashlib
+from collections.abc import Mapping
+
+from codegen import header
+from codegen.chips import Chip
+from codegen.ops import op_of
+from codegen.ops.pytorch import Front
+from codegen.rendering import render
+from codegen.spec import AdjustSpec, Spec
+from codegen.spec.model import distinct_name
+from codegen.targets.ascend import names
+from codegen.targets.ascend.project import launchers
+
+
+def generate(spec: Spec, chip: Chip, kernels: Mapping[str, str]) -> dict[str, str]:
+    """`kernels` is the text of all that the entries include, and of the entries."""
+    sources = "".join(header.without(text) for _, text in sorted(kernels.items()))
+    context = {
+        "chip": chip,
+        "package": names.package(spec),
+        "launchers": launchers(spec),
+        "digest": hashlib.sha256(sources.encode()).hexdigest()[:12],
+    }
+
+    def file(name: str) -> str:
+        return render(f"ascend/pytorch/{name}.j2", spec, **context)
+
+    if isinstance(spec, AdjustSpec):
+        module = render(
+            "ops/adjust_softmax_res/npu.py.j2", spec, op=op_of(spec), op_name=distinct_name(spec), **context
+        )
+    else:
+        module = render("ascend/pytorch/module.py.j2", spec, front=Front(spec, "ascend/pytorch/hooks.j2"), **context)
+    others = {f"pytorch/{name}": file(name) for name in ("CMakeLists.txt", "binding.cpp", "entries.asc", "entries.h")}
+    return {"pyproject.toml": file("pyproject.toml"), "pytorch/__init__.py": module, **others}
