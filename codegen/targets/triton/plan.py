@@ -17,13 +17,19 @@ class Algorithm:
     summary: str
     schedules: tuple[str, ...]  # in templates/triton/schedules/
     planners: tuple[str, ...]  # in templates/triton/plans/
+    peels: tuple[str, ...] = ()  # the schedules that cut the ends off rows that are not aligned
 
 
+_BY_SHAPE = "with a kernel chosen for each shape"
 ALGORITHMS = {
     "online": Algorithm("online: x is read twice", ("online",), ("online",)),
     "full_load": Algorithm("full load: x is read once", ("resident",), ("resident", "full_load")),
     "recompute": Algorithm("recomputing: x is read three times", ("recompute",), ("recompute",)),
-    "auto": Algorithm("with a kernel chosen for each shape", ("resident", "online", "split"), ("resident", "auto")),
+    "auto": Algorithm(_BY_SHAPE, ("resident", "online", "split"), ("resident", "auto"), peels=("online",)),
+    # No spec names these. They are what `auto` means with batch_invariant, and for a fused op and its backward.
+    "invariant": Algorithm("where no bit depends on the batch", ("resident", "split"), ("resident", "invariant")),
+    "reduce": Algorithm(_BY_SHAPE, ("resident", "online", "split"), ("resident", "reduce"), peels=("online", "split")),
+    "map": Algorithm(_BY_SHAPE, ("map",), ("peeling", "map"), peels=("map",)),
 }
 
 
@@ -46,18 +52,43 @@ def chunk_length(spec: SoftmaxSpec) -> int | None:
     return _power_of_two_below(spec.chunk_r)
 
 
+def _algorithm(spec: SoftmaxSpec, stage: Stage) -> str:
+    if not stage.op.reduction:
+        return "map"
+    if spec.batch_invariant:
+        return "invariant"
+    if spec.is_fused:
+        return "reduce"
+    return "auto" if stage.suffix else spec.algorithm
+
+
 class Kernels:
     """The kernels of an op or of its backward. Both come from the same templates."""
 
-    def __init__(self, spec: SoftmaxSpec, stage: Stage, algorithm: str) -> None:
+    def __init__(self, spec: SoftmaxSpec, stage: Stage) -> None:
         self.stage = stage
         self.template = f"ops/{spec.op}/triton{stage.suffix}.j2"
         self.reduction = stage.op.reduction
-        self.algorithm = algorithm
-        self.schedules = ALGORITHMS[algorithm].schedules
+        self.algorithm = _algorithm(spec, stage)
+        self.schedules, self.peels = ALGORITHMS[self.algorithm].schedules, ALGORITHMS[self.algorithm].peels
         # auto needs no loop over batches, since none of its parts is longer than one.
-        self.sums_in_batches = algorithm == "online" and spec.shows_drift
+        self.sums_in_batches = self.algorithm == "online" and spec.shows_drift
         self.smallest = next(operand.name for operand in stage.op.operands if operand.typed_by == "input")
+
+        has_index = "index" in stage.operands
+        self.prologue = "index" if has_index else "masks" if stage.masks or spec.causal else "none"
+        self.skips = has_index or spec.causal  # whether a tile may need only its first positions, or none
+        # Differences from the max are scaled, unless the scale came before an added mask.
+        self.scales = spec.scale and not (spec.has_added_mask and stage.masks)
+        # softmax's backward is right without `queries`, but with it the hidden entries need not be read.
+        self.scalars = list(dict.fromkeys(stage.scalars + ["queries"] * spec.causal))
+
+    @property
+    def statistics(self) -> str:
+        """As a docstring lists them."""
+        assert self.reduction
+        *others, last = self.reduction.statistics
+        return f"{', '.join(others)} and {last}" if others else last
 
     def __getattr__(self, name: str) -> object:
         """Its operands and names are those of the stage."""
@@ -66,9 +97,10 @@ class Kernels:
 
 class Plan:
     def __init__(self, spec: SoftmaxSpec, front: Front) -> None:
-        self.summary = f"{spec.op} in Triton, {ALGORITHMS[spec.algorithm].summary}."
-        algorithms = (spec.algorithm, "auto")
-        self.stages = [Kernels(spec, *each) for each in zip(front.stages, algorithms, strict=False)]
+        self.stages = [Kernels(spec, stage) for stage in front.stages]
+        self.summary = f"{spec.op} in Triton, {ALGORITHMS[self.stages[0].algorithm].summary}."
+        self.peels = any(stage.peels for stage in self.stages)
+        self.integers = [name for name in self.stages[0].scalars if name != "scale"]
         self.algorithms = list(dict.fromkeys(stage.algorithm for stage in self.stages))
         self.schedules = list(dict.fromkeys(name for stage in self.stages for name in stage.schedules))
         self.planners = ["layout", *dict.fromkeys(name for a in self.algorithms for name in ALGORITHMS[a].planners)]
