@@ -1,0 +1,8 @@
+# yaml-language-server: $schema=spec.schema.json
+# A token's log-probability, and the entropy, at a temperature of 1 / scale.
+op: log_prob
+dtypes: [bf16, fp32]
+entropy: true
+scale: true
+targets: [triton]
+autograd: true
