@@ -30,6 +30,7 @@ from codegen.targets.ascend import names
 FAULT_STATUS = 3  # of a program in which the model found a broken rule
 SECONDS = 3  # of CPU time for any job, and one more for each ELEMENTS_A_SECOND
 ELEMENTS_A_SECOND = 20_000
+LAUNCHER = "host/launch.asc"
 SOURCE_SUFFIXES = (".h", ".hpp", ".inc", ".asc")
 _ANSWER = '{"cores": '  # starts each answer; any other line is one that the generated code printed
 
@@ -75,25 +76,34 @@ def _fields(kernel: names.Kernel, files: Mapping[str, str]) -> list[str]:
 
 
 class AscendProgram:
-    """The forward or the backward. One build serves the entries, the tiling functions and the launchers of both."""
+    """The forward or the backward. One build serves the entries, the tiling functions and the launchers of both.
+
+    With `only`, it has just that pair's entry and no launcher, and so builds several times faster.
+    """
 
     def __init__(
-        self, spec: Spec, chip: Chip, files: Mapping[str, str], flags: Sequence[str] = (), backward: bool = False
+        self,
+        spec: Spec,
+        chip: Chip,
+        files: Mapping[str, str],
+        flags: Sequence[str] = (),
+        backward: bool = False,
+        only: AnyPair | None = None,
     ) -> None:
         self.spec, self.chip, self.backward = spec, chip, backward
         self.kernel, self.op = names.kernel(spec, backward), op_of(spec, backward)
-        kernels = kernels_in(spec, files)
-        if self.kernel not in kernels:
+        if self.kernel not in kernels_in(spec, files):
             raise KernelFault(f"[missing-file] there is no folder {self.kernel.folder}")
         self.fields = _fields(self.kernel, files)
         tiling = files.get(f"{self.kernel.folder}softmax_v2_tiling.h", "")
         self.tells_outputs_apart = "SAME_TYPE_OUT" in tiling  # earlier output does not
-        self.launchers = sorted(name for name in files if re.fullmatch(r"host/.*launch.*\.asc", name))
-        parts = [
-            (each, [names.entry(spec, pair, each.is_backward) for pair in spec.dtypes], _fields(each, files))
-            for each in kernels
+        self.pairs: Sequence[AnyPair] = [only] if only else spec.dtypes
+        self.has_launcher = LAUNCHER in files and not only
+        kernels = [
+            (each, [names.entry(spec, pair, each.is_backward) for pair in self.pairs], _fields(each, files))
+            for each in ([self.kernel] if only else kernels_in(spec, files))
         ]
-        runner = render("ascend/runner.cpp.j2", spec, kernels=parts, launchers=self.launchers)
+        runner = render("ascend/runner.cpp.j2", spec, kernels=kernels, has_launcher=self.has_launcher)
         # kernel<<<...>>> is the one thing that g++ cannot parse.
         sources = {
             name: re.sub(r"(\w+(?:<[^<>]*>)?)\s*<<<(.*?)>>>", r"RUNNER_LAUNCH((\1), \2)", text, flags=re.DOTALL)
@@ -165,7 +175,7 @@ class AscendProgram:
         self, pair: AnyPair, shape: Shape, platform: Platform, scalars: Arrays, work: int | None = None
     ) -> dict[str, int]:
         job = self._job(shape, self.dtype_code(pair), platform)
-        job |= {"entry": self.spec.dtypes.index(pair), "seconds": SECONDS + (work or shape.size) // ELEMENTS_A_SECOND}
+        job |= {"entry": self.pairs.index(pair), "seconds": SECONDS + (work or shape.size) // ELEMENTS_A_SECOND}
         sizes = calls_of(self.spec).sizes(self.spec, pair, shape)
         for operand in self.kernel.tensors:
             count = masks.extent(shape, scalars) if operand.per is Per.BROADCAST else math.prod(sizes[operand.name])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from codegen.arrays import Arrays, Shape
 from codegen.errors import KernelFault
-from codegen.execute.ascend import AscendProgram, Platform
+from codegen.execute.ascend import LAUNCHER, AscendProgram, Platform
 from codegen.ops.parts import AnyPair
 
 
@@ -50,8 +50,8 @@ class LauncherAnswer:
 
 
 def call_launcher(program: AscendProgram, calls: Sequence[LauncherCall]) -> list[LauncherAnswer]:
-    if not program.launchers:
-        raise KernelFault("[missing-file] there is no host/launch.asc")
+    if not program.has_launcher:
+        raise KernelFault(f"[missing-file] there is no {LAUNCHER}")
     with tempfile.TemporaryDirectory() as name:
         jobs, folders = [], [Path(name, str(number)) for number in range(1, len(calls) + 1)]
         for call, folder in zip(calls, folders, strict=True):

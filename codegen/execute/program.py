@@ -20,5 +20,6 @@ class Program(Protocol):
         """
 
 
-def load_program(spec: Spec, target: str, files: Mapping[str, str]) -> Program:
-    return TritonProgram(spec, files) if target == "triton" else AscendProgram(spec, CHIPS[target], files)
+def load_program(spec: Spec, target: str, files: Mapping[str, str], only: AnyPair | None = None) -> Program:
+    """A caller that needs just one pair saves time by naming it."""
+    return TritonProgram(spec, files) if target == "triton" else AscendProgram(spec, CHIPS[target], files, only=only)

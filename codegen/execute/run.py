@@ -63,7 +63,7 @@ def run(
     scalars = {name: check(given[name]) for name, check in _SCALARS.items() if name in given}
     call = calls_of(spec).prepare(spec, pair, arrays | scalars, axis)
     files = generate_target(spec, target) if sources is None else read_sources(spec, target, Path(sources))
-    return call.result(load_program(spec, target, files).execute(pair, call.shape, call.inputs))
+    return call.result(load_program(spec, target, files, only=pair).execute(pair, call.shape, call.inputs))
 
 
 def _takes(op: Op, name: str) -> bool:

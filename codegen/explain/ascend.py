@@ -59,7 +59,7 @@ def check(spec: SoftmaxSpec, shape: Shape) -> None:
 def explain(
     meter: Meter, pair: Pair, typed: Typed, mask: Sequence[int] | None, trace_file: Path | None
 ) -> dict[str, Any]:
-    spec, shape, backward = meter.spec, typed.shape, meter.program.backward
+    spec, shape, backward = meter.spec, typed.shape, meter.backward
     scalars = masks.layout(typed.sizes, mask or ())
     spans = trace.SPANS_A_PIPE if trace_file else 0
     found: dict[str, Figures] = {}
@@ -76,7 +76,7 @@ def explain(
         "why": _why(spec, figures, backward),
         "advice": advice,
         "backward": backward,
-        "input": meter.program.op.inputs[0].name,
+        "input": meter.kernel.op.inputs[0].name,
     }
 
 

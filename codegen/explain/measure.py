@@ -5,8 +5,8 @@ import tempfile
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
-from typing import cast
 
 from codegen.arrays import Arrays, Shape
 from codegen.chips import VECTOR_FLOATS, Chip
@@ -18,6 +18,7 @@ from codegen.generation import generate_target
 from codegen.ops.softmax import masks
 from codegen.ops.table import Per
 from codegen.spec import Pair, SoftmaxSpec
+from codegen.targets.ascend import names
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Figures(Prediction):
 
 
 class Meter:
-    """Builds a spec's sources once, for many shapes. Without `files` they are the ones that it generates."""
+    """Builds a spec's sources once for each pair. Without `files` they are the ones that it generates."""
 
     def __init__(
         self,
@@ -51,7 +52,9 @@ class Meter:
     ) -> None:
         self.spec, self.chip, self.recording = spec, chip, recording
         self.files = generate_target(spec, chip.target) if files is None else files
-        self.program = AscendProgram(spec, chip, with_marked_loops(self.files), [recording.value], backward)
+        self.backward, self.kernel = backward, names.kernel(spec, backward)
+        flags = [recording.value]
+        self._program = cache(partial(AscendProgram, spec, chip, with_marked_loops(self.files), flags, backward))
 
     def measure(
         self,
@@ -70,7 +73,7 @@ class Meter:
         buffers: Counter[str] = Counter()
         for file, line, size in counts.buffers:
             buffers[self._buffer_name(file, line)] += size
-        op = self.program.op
+        op = self.kernel.op
         counts_of = {
             Per.ELEMENT: shape.size,
             Per.SLICE: shape.a1 * shape.a0,
@@ -79,7 +82,7 @@ class Meter:
         floor = sum(counts_of[each.per] * each.dtype(pair).size for each in op.operands) / self.chip.cores
         return Figures(
             **vars(prediction),
-            kernel=_kernel(self.program, launch.tiling),
+            kernel=_kernel(self.spec, self.backward, launch.tiling),
             cores=launch.cores,
             ub_bytes=counts.ub_bytes,
             reads=counts.bytes_read / (shape.size * op.inputs[0].dtype(pair).size),
@@ -98,7 +101,7 @@ class Meter:
     def _launch(self, pair: Pair, shape: Shape, folder: Path, scalars: Arrays | None) -> Launch:
         work = shape.size // 100 + 1 if self.recording is Recording.ONLY_TIMING else None  # sets the limit for a hang
         try:
-            return self.program.launch(pair, shape, Platform.of(self.chip), folder, work=work, scalars=scalars)
+            return self._program(pair).launch(pair, shape, Platform.of(self.chip), folder, work=work, scalars=scalars)
         except KernelFault as fault:
             if str(fault).startswith("[too-long-to-time]"):
                 raise InputError(f"{shape} takes this kernel too many steps to simulate; try a smaller A1") from None
@@ -106,9 +109,7 @@ class Meter:
 
     def _buffer_name(self, file: str, line: int) -> str:
         """What the line passes to InitBuffer, or else the place itself."""
-        lines = self.files.get(f"{self.program.kernel.folder}{self.chip.folder}/{file}", "").split("\n")[
-            line - 1 : line
-        ]
+        lines = self.files.get(f"{self.kernel.folder}{self.chip.folder}/{file}", "").split("\n")[line - 1 : line]
         found = re.search(r"InitBuffer\(\s*([\w.]+)", "".join(lines))
         return found[1] if found else f"{file}:{line}"
 
@@ -117,9 +118,8 @@ def measure(spec: SoftmaxSpec, chip: Chip, pair: Pair, shape: Shape, files: Mapp
     return Meter(spec, chip, files).measure(pair, shape)
 
 
-def _kernel(program: AscendProgram, tiling: Mapping[str, int]) -> str:
-    spec = cast(SoftmaxSpec, program.spec)
-    if spec.algorithm != "auto" and not program.backward:
+def _kernel(spec: SoftmaxSpec, backward: bool, tiling: Mapping[str, int]) -> str:
+    if spec.algorithm != "auto" and not backward:
         return f"{spec.layout.lower()}_{spec.algorithm}"
     if spec.is_fused:
         return (

@@ -93,14 +93,15 @@ def test_triton_launches_are_compiled(explain):
         ("auto", "4,two,3", "--shape takes"),
         ("auto", "100000,100000,2", "at most 2^32"),
         ("auto", "4,3 --axis 2", "axis 2 is out of range"),
-        ("auto", "4,3 --backward", "no backward kernels"),
+        ("ara_online_fp16", "4,3 --backward", "no backward kernels"),
+        ("auto", "4,3 --mask-shape 3", "has no `mask`"),
         ("auto", "4,3 --sources nowhere", "nowhere has no folder ascend950"),
         ("auto", "4,3 --trace nowhere/trace.json", "a folder that exists"),
         ("auto", "4,3 --shape 5,3 --trace trace.json", "one --shape"),
         ("auto", "4,3 --target triton --trace trace.json", "needs an Ascend target"),
         ("ar_full_load_fp32", "2,3,4", "layout: ARA"),
         ("ar_full_load_fp32", "1,100000", "use `algorithm: online` or `auto`"),
-        ("adjust_softmax_res", "2,3", "takes a softmax spec"),
+        ("adjust_softmax_res", "2,3", "any other op"),
     ],
 )
 def test_what_cannot_be_explained_says_why(explain, stem, shape, cause):

@@ -24,12 +24,6 @@ UNREACHABLE = {
     ),
 }
 
-# The model stays optimised. What follows it does not, so that each branch in the source is one in the program.
-PRELUDE = """
-#include "kernel_operator.h"
-#include "machine/runner.h"
-#pragma GCC optimize("O0")
-"""
 LOOP = re.compile(r"^( *)((?:for|while) \((?:[^{}\n]|\n(?= *[^ }])|\{[^\n]*\})*?\) \{)$", re.MULTILINE)
 FUNCTION = re.compile(r"^ *(__aicore__|__simd_vf__|__simd_callee__) (static )?inline ")
 
@@ -47,8 +41,8 @@ def reached(spec, target, folder, monkeypatch):
     for name, value in {"XDG_CACHE_HOME": folder, "GCOV_PREFIX": folder, "GCOV_PREFIX_STRIP": 99}.items():
         monkeypatch.setenv(name, str(value))
     flags = ["--coverage", f"-fprofile-note={folder}/program-runner.gcno", "-fprofile-exclude-files=/include/"]
-    flags += ["-fno-exceptions", "-include", "prelude.h"]
-    sources = {name: with_counted_loops(text) for name, text in files.items()} | {"prelude.h": PRELUDE}
+    flags += ["-fno-exceptions"]
+    sources = {name: with_counted_loops(text) for name, text in files.items()}
     for check in ascend.checks(AscendProgram(spec, CHIPS[target], sources, flags)):
         if check.cost < 2_000_000:  # the few larger cases are about rounding, and take no path of their own
             check.run()
