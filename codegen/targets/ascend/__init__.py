@@ -1,10 +1,11 @@
 """The Ascend C target, for every chip."""
 
 from codegen.chips import Chip
-from codegen.spec import AdjustSpec, Spec
+from codegen.spec import AdjustSpec, SoftmaxSpec, Spec
 from codegen.targets.ascend import adjust_res, entries, names, package, project, softmax
 from codegen.targets.ascend.backward import BackwardPlan
 from codegen.targets.ascend.fused import MapPlan, ReducePlan
+from codegen.targets.ascend.masks import MaskedBackwardPlan, MaskedPlan
 from codegen.targets.ascend.plan import Plan
 
 
@@ -13,9 +14,16 @@ def generate(spec: Spec, chip: Chip) -> dict[str, str]:
     return kernels | project.generate(spec, chip) | (package.generate(spec, chip, kernels) if spec.torch_npu else {})
 
 
+def _plan(spec: SoftmaxSpec, chip: Chip, backward: bool) -> Plan:
+    if spec.is_fused:
+        return (MapPlan if backward else ReducePlan)(spec, chip)
+    if backward:
+        return (MaskedBackwardPlan if spec.op == "log_softmax" and spec.drops_entries else BackwardPlan)(spec, chip)
+    return (MaskedPlan if spec.hides_entries else Plan)(spec, chip)
+
+
 def _kernels(spec: Spec, chip: Chip) -> dict[str, str]:
     if isinstance(spec, AdjustSpec):
         return adjust_res.generate(spec, chip)
-    forward, backward = (ReducePlan, MapPlan) if spec.is_fused else (Plan, BackwardPlan)
-    plans = ((backward if kernel.is_backward else forward)(spec, chip) for kernel in names.kernels(spec))
+    plans = (_plan(spec, chip, kernel.is_backward) for kernel in names.kernels(spec))
     return {path: text for plan in plans for path, text in softmax.generate(plan).items()}

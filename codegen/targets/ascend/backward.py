@@ -1,8 +1,9 @@
 """The plan of softmax's and log_softmax's backward: `auto`'s schedules, with one sum as the reduction."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from codegen.ops.table import SUM, Reduction
 from codegen.targets.ascend.buffers import Buffer, Length, Need, Type
 from codegen.targets.ascend.plan import Layout, Plan, Schedule
 
@@ -41,8 +42,8 @@ class BackwardPlan(Plan):
         return adjust is not None and not (self.spec.op == "softmax" and adjust.to == 0)
 
     @property
-    def statistics(self) -> tuple[str, ...]:
-        return ("sum", "unfilled") if self.adjusts else ("sum",)
+    def reduction(self) -> Reduction:
+        return replace(SUM, statistics=("sum", "unfilled")) if self.adjusts else SUM
 
     @property
     def spare_elements(self) -> int:
@@ -65,9 +66,10 @@ class BackwardPlan(Plan):
     def shared_steps(self) -> list[str]:
         chip, reduction = f"ascend/{self.chip.folder}", self._reduction_folder
         tools = ["chunks", "reduce", "apply"] if self.chip.needs_scratch else ["fill"]
-        tools += ["copy"] * (self.shares_tiles or self.chip.needs_scratch)
+        tools += ["copy"] * (self.shares_tiles or (self.chip.needs_scratch and self.layout.has_a0))
+        tools += ["spread", "pack"] * self.layout.has_a0
         return [
-            *(f"{chip}/{step}.j2" for step in ("pad", *tools, "spread", "pack")),
+            *(f"{chip}/{step}.j2" for step in ("pad", *tools)),
             *(f"{reduction}/{step}.j2" for step in ("add", "terms", *["unfilled"] * self.adjusts)),
             "reductions/sum/steps.j2",
             f"{reduction}/gradient.j2",

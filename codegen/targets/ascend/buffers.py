@@ -29,6 +29,7 @@ class Type(Enum):
     Y = "y"
     FLOAT = "float"
     OFFSET = "offset"
+    BYTE = "byte"
 
 
 class Slots(Enum):
@@ -66,6 +67,7 @@ class Buffer:
     need: Need | None = None
     budgeted: Type | None = None  # where the tiling leaves room for a wider type
     shared: bool = False  # a member of the base class, whose steps use it
+    has_flags: bool = False  # its arrays are followed by a byte for each value
 
     @property
     def is_multiple(self) -> bool:
@@ -103,9 +105,8 @@ class Table:
         """The UB that the table takes. `values` has each length, size of a type and count, and 1 for each need."""
         return sum(
             values[buffer.slots or Slots.ONE]
-            * buffer.arrays
             * values[buffer.length]
-            * values[buffer.budgeted or buffer.type]
+            * (buffer.arrays * values[buffer.budgeted or buffer.type] + buffer.has_flags)
             for buffer in self
             if buffer.need is None or values.get(buffer.need)
         )

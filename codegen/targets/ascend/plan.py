@@ -100,6 +100,26 @@ class Plan:
         return self.spec.scale and not self.spec.has_added_mask
 
     @property
+    def masks(self) -> bool:
+        """Whether it applies a mask or `causal`."""
+        return False
+
+    @property
+    def skips_hidden(self) -> bool:
+        """Whether it reads a row only up to the diagonal."""
+        return False
+
+    @property
+    def values(self) -> str:
+        """The type of what a forward's steps read."""
+        return "T1"
+
+    @property
+    def values_buffer(self) -> str:
+        """Where a chunk is widened to."""
+        return "workBuf"
+
+    @property
     def adjusts(self) -> bool:
         return self.spec.adjust is not None
 
@@ -223,8 +243,7 @@ class Plan:
     def buffers(self, schedule: Schedule) -> Table:
         slots = Slots.TILED if self.schedules == (Schedule.FULL_LOAD,) else Slots.DOUBLE
         x_slots = Slots.RING if schedule is Schedule.TEAMS else slots
-        first, count, output = self.flow.first, len(self.flow.inputs), self.flow.output
-        x = Buffer(f"{first}Queue", f"chunks of {self.flow.read}", Length.ELEMENTS, first.type, count, "VECIN", x_slots)
+        x, output = self._inputs(x_slots), self.flow.output
         budgeted = Type.FLOAT if self.follows_cann else None
         y = Buffer(
             f"{output}Queue", f"chunks of {output}", Length.ELEMENTS, output.type, 1, "VECOUT", slots, budgeted=budgeted
@@ -268,9 +287,9 @@ class Plan:
 
     def _of_schedule(self, schedule: Schedule) -> Iterator[Buffer]:
         count = len(self.statistics)
-        if schedule is Schedule.FULL_LOAD:
+        if schedule is Schedule.FULL_LOAD and self.packs:
             yield self._packed()
-        elif self.batches_chunks:
+        if schedule is not Schedule.FULL_LOAD and self.batches_chunks:
             yield Buffer("batchBuf", "the statistics of one batch", Length.STATS, arrays=count, need=Need.BATCHED)
         if self._reuses_exps(schedule) and not self.chip.needs_scratch:
             yield Buffer("expBuf", "the exps of a 16-bit x", Length.ELEMENTS, need=Need.NARROW)
@@ -280,6 +299,12 @@ class Plan:
                 ("teamQueue", "the records of its team", Length.PARTIALS, "VECIN"),
             ):
                 yield Buffer(name, holds, length, arrays=count, position=position, slots=Slots.ONE, need=Need.TEAM)
+
+    def _inputs(self, slots: Slots) -> Buffer:
+        first, count = self.flow.first, len(self.flow.inputs)
+        return Buffer(
+            f"{first}Queue", f"chunks of {self.flow.read}", Length.ELEMENTS, first.type, count, "VECIN", slots
+        )
 
     def _packed(self) -> Buffer:
         return Buffer("packedBuf", "the result before it is unpacked", Length.ELEMENTS, Type.Y, need=Need.PACKED)
@@ -294,7 +319,7 @@ class Plan:
         yield self._work()
         yield Buffer("tempBuf", "scratch arrays", Length.STATS, arrays=self.temp_arrays, shared=True)
         if "Row" in self.walks:
-            need = Need.BY_ROW if "Column" in self.walks else None
+            need = Need.BY_ROW if self.layout.has_a0 or self.packs else None
             yield Buffer("rowBuf", "a vector for each row", Length.ROW_VECTORS, need=need, shared=True)
             yield Buffer("blockBuf", "a block for each row", Length.ROW_BLOCKS, need=need, shared=True)
         if self.layout.has_a0:

@@ -1,6 +1,6 @@
 """Renders the kernels and the host tiling of an op that reduces along R."""
 
-from codegen.dtypes import DType
+from codegen.dtypes import DType, Exact
 from codegen.rendering import render
 from codegen.spec import Pair
 from codegen.targets.ascend import names
@@ -30,15 +30,16 @@ def generate(plan: Plan) -> dict[str, str]:
         "kernel": kernel,
         "adjust": adjust_constants(spec),
         "c_types": names.C_TYPES,
-        "type_of": {"input": "T1", "output": "T2"},
+        "type_of": {"input": "T1", "output": "T2", Exact.BOOL: "uint8_t"},
     }
 
     def file(template: str, **context: object) -> str:
         return render(template, spec, **shared, **context)
 
     def layered(folder: str, name: str, in_teams: bool = plan.shares_tiles, **context: object) -> str:
-        solo = f"{folder}/{name}.j2"
-        return file(f"ascend/schedules/teams/{name}.j2" if in_teams else solo, solo=solo, **context)
+        unmasked = f"{folder}/{name}.j2"
+        solo = f"ascend/masks/{name}.j2" if plan.masks else unmasked
+        return file(f"ascend/schedules/teams/{name}.j2" if in_teams else solo, solo=solo, unmasked=unmasked, **context)
 
     widened = [pair.input.code for pair in spec.dtypes if pair.output is not pair.input]
     same_type_out = names.SAME_TYPE_OUT if names.inputs_with_two_outputs(spec) else None

@@ -1,0 +1,48 @@
+"""Softmax with a mask or `causal` on Ascend: its predicted time, against that of our plain softmax."""
+
+import math
+
+from benchmarks import counts
+from benchmarks.shapes import markdown
+from codegen.arrays import Shape
+from codegen.chips import CHIPS, Chip
+from codegen.execute.choose import named_pair
+from codegen.explain.measure import Meter
+from codegen.ops.softmax import masks
+
+# [batch, heads, queries, keys]. The mask is the same for each head.
+SIZES = [(8, 32, 2048, 2048), (1, 16, 1024, 1024), (64, 12, 197, 197), (32, 32, 1, 8192), (512, 6, 49, 49)]
+KINDS: dict[str, dict[str, object]] = {
+    "plain": {},
+    "bool mask": {"scale": True, "mask": "drop"},
+    "added mask": {"scale": True, "mask": "add"},
+    "causal": {"scale": True, "causal": True},
+}
+
+
+def predicted_us(chip: Chip, keys: dict[str, object]) -> list[float]:
+    auto = counts.auto()
+    pair = named_pair(auto.dtypes, "bf16")
+    meter = Meter(auto.model_copy(update={"dtypes": (pair,), "autograd": False, "torch_npu": False, **keys}), chip)
+    return [
+        meter.measure(
+            pair, Shape(math.prod(sizes[:-1]), sizes[-1], 1), scalars=masks.layout(sizes, masks.usual_sizes(sizes))
+        ).predicted_us
+        for sizes in SIZES
+    ]
+
+
+def table(chip: Chip) -> str:
+    times = zip(*(predicted_us(chip, keys) for keys in KINDS.values()), strict=True)
+    return markdown(
+        ["bf16", *(f"{kind}, us" for kind in KINDS)],
+        [
+            [list(sizes), f"{plain:.1f}", *(f"{time:.1f} ({time / plain:.2f} x)" for time in others)]
+            for sizes, (plain, *others) in zip(SIZES, times, strict=True)
+        ],
+    )
+
+
+if __name__ == "__main__":
+    for each in CHIPS.values():
+        print(f"## {each.title}\n\n{table(each)}\n", flush=True)

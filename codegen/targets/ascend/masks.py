@@ -1,0 +1,117 @@
+"""The plans of kernels with a mask or `causal`. They are `auto`'s, for rows only, with one more step on each chunk."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from codegen.ops.table import Per
+from codegen.targets.ascend.backward import BackwardPlan
+from codegen.targets.ascend.buffers import Buffer, Length, Need, Slots, Type
+from codegen.targets.ascend.plan import Layout, Plan, Schedule
+
+
+@dataclass(frozen=True)
+class _Masks(Plan):
+    """What the forward and the backward share. The templates are in `ascend/masks/`."""
+
+    @property
+    def masks(self) -> bool:
+        return True
+
+    @property
+    def mask(self) -> str | None:
+        """The kind of mask that this kernel reads."""
+        return self.spec.mask if any(operand.per is Per.BROADCAST for operand in self.op.operands) else None
+
+    @property
+    def drops(self) -> bool:
+        return self.mask in ("keep", "drop")
+
+    @property
+    def layout(self) -> Layout:
+        return Layout.ROWS
+
+    @property
+    def packs(self) -> bool:
+        return False
+
+    @property
+    def walks(self) -> list[str]:
+        """On A2/A3, the records of a team are merged as columns."""
+        return ["Column", "Row"] if self.chip.needs_scratch and self.shares_tiles else ["Row"]
+
+    @property
+    def shared_steps(self) -> list[str]:
+        return [*super().shared_steps, *(f"ascend/masks/{step}.j2" for step in self._mask_steps())]
+
+    def _mask_steps(self) -> Iterator[str]:
+        if self.mask:
+            yield f"{self.chip.folder}/{'drop' if self.drops else 'add'}"
+        if self.spec.causal:
+            yield from (f"{self.chip.folder}/row_ends", "future")
+
+    def _inputs(self, slots: Slots) -> Buffer:
+        inputs = super()._inputs(slots)
+        if not self.mask:
+            return inputs
+        holds = f"{inputs.holds}, each with its mask"
+        return replace(inputs, holds=holds, arrays=inputs.arrays + (not self.drops), has_flags=self.drops)
+
+    def _scratch(self) -> Iterator[Buffer]:
+        yield from super()._scratch()
+        if self.drops and self.chip.needs_scratch:
+            yield Buffer("bitsBuf", "a bit for each entry of the mask", Length.ELEMENTS, Type.BYTE, shared=True)
+
+
+@dataclass(frozen=True)
+class MaskedPlan(_Masks):
+    """`Prepare` turns a chunk of x into the values that the usual steps work on."""
+
+    @property
+    def values(self) -> str:
+        """A2/A3 widens x in any case, and cannot select in bf16. An added mask's sum has to be fp32."""
+        return "float" if self.chip.needs_scratch or self.mask == "add" else "T1"
+
+    @property
+    def values_buffer(self) -> str:
+        """A2/A3 takes its exps in workBuf, and log_softmax needs the values again after that."""
+        return "valuesBuf" if self.chip.needs_scratch and not self.op.reuses_exps else "workBuf"
+
+    @property
+    def skips_hidden(self) -> bool:
+        return self.spec.causal
+
+    @property
+    def read_step(self) -> int:
+        """Under `causal`, a row is read up to a multiple of this many keys.
+
+        That is a cache line of 16-bit values. The 950 sums four lines at a time, so a row keeps its bits only if the
+        hidden lines that its group adds to it come in fours.
+        """
+        return 256 if self.is_invariant else self.chip.line // 2
+
+    def _mask_steps(self) -> Iterator[str]:
+        yield from super()._mask_steps()
+        yield "prepare"
+        if self.skips_hidden:
+            yield f"{self.chip.folder}/hidden"
+
+    def _of_schedule(self, schedule: Schedule) -> Iterator[Buffer]:
+        """The exps of fp32 values overwrite them."""
+        return (each for each in super()._of_schedule(schedule) if each.name != "expBuf" or self.values == "T1")
+
+    def _scratch(self) -> Iterator[Buffer]:
+        yield from super()._scratch()
+        if self.values_buffer != "workBuf":
+            need = None if self.mask == "add" else Need.NARROW
+            yield Buffer("valuesBuf", "a masked chunk in fp32", Length.ELEMENTS, need=need, shared=True)
+        if self.mask == "add" and self.chip.needs_scratch:
+            yield Buffer("addedBuf", "a 16-bit mask in fp32", Length.ELEMENTS, need=Need.NARROW, shared=True)
+        elif self.mask == "add":
+            yield Buffer("workBuf", "a chunk with its mask added, in fp32", Length.ELEMENTS, shared=True)
+
+
+@dataclass(frozen=True)
+class MaskedBackwardPlan(_Masks, BackwardPlan):
+    """log_softmax's. The dy of a hidden entry counts in the sum, so all is read, and its dx is then set to 0."""
+
+    backward: bool = True
