@@ -18,4 +18,5 @@ def pytest_collection_modifyitems(config, items):
 def pytest_configure(config):
     config.addinivalue_line("markers", "full: runs only with --full")
     os.environ["XDG_CACHE_HOME"] = str(config.rootpath / "build" / "test-cache")
+    os.environ["ASCFLAGS"] = "-O0"  # the packages' tests are small, so compiling takes longer than running
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"  # cmake and the formatters

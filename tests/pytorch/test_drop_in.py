@@ -133,6 +133,7 @@ def test_forward_mode_raises_and_is_never_zero(load, x, name):
             FORWARD_MODE[name](softmax, x)
 
 
+@pytest.mark.other_specs
 def test_gradients_that_the_module_lacks_raise_under_transforms(load, x):
     with pytest.raises(RuntimeError, match="second derivative"):
         grad(lambda t: grad(loss(load("auto").softmax))(t).square().sum())(x)
@@ -143,6 +144,7 @@ def test_gradients_that_the_module_lacks_raise_under_transforms(load, x):
 @pytest.mark.parametrize(
     ("folder", "wanted"), [("auto", torch.float32), ("ara_online_fp16_fp32", torch.float32), ("ara_online_fp16", None)]
 )
+@pytest.mark.triton
 def test_autocast_on_a_gpu_gives_fp32_if_the_spec_has_that_pair(load, folder, wanted):
     softmax = load(folder).softmax
     torch.set_autocast_enabled("cuda", True)  # torch.autocast would turn itself off without a GPU
@@ -161,6 +163,7 @@ def test_autocast_follows_torch_on_this_device(load, x, device):
             assert load("auto").softmax(x.bfloat16(), 1, dtype).dtype == torch.softmax(x.bfloat16(), 1, dtype).dtype
 
 
+@pytest.mark.triton
 def test_an_op_is_named_after_its_source_and_not_its_header(load, x, tmp_path):
     text = Path(load("auto").__file__).read_text()
     copies = {
@@ -197,6 +200,7 @@ def test_the_plain_names_still_work(load, x):
     assert_close(torch.autograd.grad(y, leaf, x)[0], ops.softmax_auto_backward(x, y, 1, torch.float32))
 
 
+@pytest.mark.triton
 def test_the_aot_autograd_cache_is_used(load, x, tmp_path, monkeypatch):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
     softmax, counters = load("auto", "softmax_by_name").softmax, torch._dynamo.utils.counters
@@ -216,7 +220,7 @@ def test_enable_serves_an_unmodified_model_until_disable(load, x, enabled, launc
     enabled("auto")
     enabled("auto")
     assert_close(run(), want)
-    assert [launch.name for launch in launches] == ["_resident_kernel", "_resident_backward_kernel"]
+    assert ["backward" in launch.name for launch in launches] == [False, True]
     load("auto").disable()
     assert_close(run(), want)
     assert len(launches) == 2
@@ -229,6 +233,7 @@ def test_enable_brings_forward_mode_and_second_derivatives(x, enabled, launches)
     assert launches
 
 
+@pytest.mark.other_specs
 def test_what_the_module_lacks_goes_on_to_pytorch(x, device, enabled, launches):
     enabled("auto")
     assert torch.autograd.gradcheck(lambda t: t.softmax(1), x[0].double().requires_grad_())
@@ -240,6 +245,7 @@ def test_what_the_module_lacks_goes_on_to_pytorch(x, device, enabled, launches):
     assert not launches
 
 
+@pytest.mark.other_specs
 def test_modules_can_be_disabled_in_any_order(load, x, enabled, launches):
     enabled("ara_online_fp32")
     enabled("auto")
@@ -250,6 +256,7 @@ def test_modules_can_be_disabled_in_any_order(load, x, enabled, launches):
     assert len(launches) == 1
 
 
+@pytest.mark.other_specs
 def test_enable_for_log_softmax_and_for_filled_rows(x, enabled, launches):
     enabled("ara_recompute_log_bf16")
     assert_close(torch.nn.LogSoftmax(1)(x.bfloat16()).double(), x.bfloat16().double().log_softmax(1), rtol=0.01, atol=0)

@@ -7,7 +7,10 @@ from random import Random
 import pytest
 import torch
 
-FP32 = ["auto", "ara_online_fp32", "ar_full_load_fp32"]
+FP32 = [
+    "auto",
+    *(pytest.param(name, marks=pytest.mark.other_specs) for name in ("ara_online_fp32", "ar_full_load_fp32")),
+]
 
 
 def assert_softmax(y, x, dim):
@@ -16,12 +19,14 @@ def assert_softmax(y, x, dim):
     torch.testing.assert_close(y.double(), torch.softmax(x.double(), dim), rtol=relative, atol=smallest, equal_nan=True)
 
 
+@pytest.mark.other_specs
 def test_the_tutorial_tensor_passes_allclose(load, device):
     x = torch.randn(583, 931, device=device)
     assert torch.allclose(load("ar_full_load_fp32").softmax(x, -1), torch.softmax(x, -1))
 
 
 @pytest.mark.parametrize("dtype", ["fp16", "bf16", "fp32", "fp16_fp32"])
+@pytest.mark.other_specs
 def test_the_online_kernel_in_each_type(load, device, dtype):
     module = load(f"ara_online_{dtype}")
     ((source, result),) = module._DTYPES
@@ -81,6 +86,7 @@ def test_scalars_and_empty_tensors(load, device, folder):
 
 
 @pytest.mark.parametrize("folder", ["auto", "ara_online_fp16"])
+@pytest.mark.triton
 def test_offsets_past_2_31(load, device, folder):
     storage = torch.empty(2**31 + 3, dtype=torch.float16, device=device)  # untouched pages cost nothing on the CPU
     x = storage.as_strided((3, 3), (2**30, 1)).copy_(torch.randn(3, 3))
@@ -102,6 +108,7 @@ def test_offsets_past_2_31(load, device, folder):
     ],
     ids=str,
 )
+@pytest.mark.triton
 def test_auto_launches_once_unless_too_few_programs_would_work(load, device, shape, kernels, launches):
     launches.stubbed = True
     load("auto").softmax(torch.empty(shape, dtype=torch.float16, device=device), 1)
@@ -117,6 +124,7 @@ def test_large_tensors(load, shape, dtype):
         assert_softmax(load("auto").softmax(view, 1), x, 1)
 
 
+@pytest.mark.triton
 def test_ever_new_shapes_do_not_grow_the_memory(load, device, launches):
     softmax, x, launches.stubbed = load("auto").softmax, torch.empty(6000, device=device), True
     objects = []
@@ -135,6 +143,7 @@ def test_dtype_float32_uses_the_fused_pair(load, device, launches):
     assert launches[0].tensors[0].dtype == torch.bfloat16
 
 
+@pytest.mark.other_specs
 def test_errors_say_what_to_change(load, device):
     softmax, x = load("ara_online_fp32").softmax, torch.zeros(2, 3, device=device)
     with pytest.raises(TypeError, match="add the pair to the spec's `dtypes`"):
@@ -151,6 +160,7 @@ def test_errors_say_what_to_change(load, device):
         assert_softmax(softmax(x.requires_grad_(), 1), x, 1)
 
 
+@pytest.mark.triton
 def test_a_cpu_tensor_needs_the_interpreter(load):
     script = "import torch, softmax_auto; softmax_auto.softmax(torch.zeros(2), 0)"
     folder, environment = os.path.dirname(load("auto").__file__), os.environ | {"TRITON_INTERPRET": "0"}
@@ -160,12 +170,14 @@ def test_a_cpu_tensor_needs_the_interpreter(load):
     assert "move it to a GPU, or set TRITON_INTERPRET=1" in done.stderr
 
 
+@pytest.mark.triton
 def test_a_module_imported_twice_works_both_times(load, device):
     first, second, x = load("auto"), load("./auto"), torch.randn(2, 3, device=device)
     assert first is not second
     assert torch.equal(first.softmax(x, 1), second.softmax(x, 1))
 
 
+@pytest.mark.other_specs
 def test_opcheck(load, device):
     x = torch.randn(3, 5, 4, device=device)
     torch.library.opcheck(load("auto")._op, (x.clone().requires_grad_(), 1, torch.float32))
@@ -182,6 +194,7 @@ def test_torch_compile_traces_it_whole(load, device):
     torch.testing.assert_close(torch.autograd.grad(got.sum(), x), torch.autograd.grad(want.sum(), x))
 
 
+@pytest.mark.other_specs
 def test_torch_compile_keeps_the_in_place_fill(load, device):
     adjust, res = load("adjust_softmax_res").adjust_softmax_res, torch.ones(2, 3, device=device)
     maxima = torch.tensor([[torch.finfo().min] * 8, [1] * 8], device=device)
