@@ -164,6 +164,9 @@ class MapPlan(FusedPlan):
     def statistics(self) -> tuple[str, ...]:
         return ("max", *self.factors) + ("index",) * self.has_index
 
+    def statistic_buffer(self, statistic: str) -> str:
+        return f"{statistic}OfEntryBuf" if statistic == "index" else f"{statistic}Buf"
+
     @property
     def sweeps(self) -> list[str]:
         return ["Add"] * self.has_index + ["Sub", "Mul"] + ["Keep"] * self.has_index
