@@ -6,5 +6,6 @@ scale: true
 mask: drop
 causal: true
 adjust: {from: -inf, to: 0}
-targets: [triton]
+targets: [ascend950, ascend910b, triton]
 autograd: true
+torch_npu: true
