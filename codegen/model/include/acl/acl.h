@@ -1,4 +1,4 @@
-// The few ACL runtime calls that a launcher and a demo need.
+// The everyday calls of the ACL runtime. There is one device, and all streams are one.
 #pragma once
 
 #include <algorithm>
@@ -12,8 +12,13 @@ using aclError = int;
 using aclrtStream = void*;
 constexpr aclError ACL_SUCCESS = 0;
 
-enum aclrtMemMallocPolicy { ACL_MEM_MALLOC_HUGE_FIRST };
-enum aclrtMemcpyKind { ACL_MEMCPY_HOST_TO_DEVICE, ACL_MEMCPY_DEVICE_TO_HOST };
+enum aclrtMemMallocPolicy { ACL_MEM_MALLOC_HUGE_FIRST, ACL_MEM_MALLOC_HUGE_ONLY, ACL_MEM_MALLOC_NORMAL_ONLY };
+enum aclrtMemcpyKind {
+    ACL_MEMCPY_HOST_TO_HOST,
+    ACL_MEMCPY_HOST_TO_DEVICE,
+    ACL_MEMCPY_DEVICE_TO_HOST,
+    ACL_MEMCPY_DEVICE_TO_DEVICE,
+};
 
 namespace model {
 
@@ -33,6 +38,45 @@ inline auto FindAllocation(const void* pointer, size_t size)
     });
 }
 
+inline bool IsOnDevice(const void* pointer, size_t size)
+{
+    return FindAllocation(pointer, size) != device.allocations.end();
+}
+
+// A call that is not in a stream must not run beside a kernel.
+inline aclError Copy(void* dst, size_t capacity, const void* src, size_t size, aclrtMemcpyKind kind, bool inStream)
+{
+    const bool toDevice = kind == ACL_MEMCPY_HOST_TO_DEVICE || kind == ACL_MEMCPY_DEVICE_TO_DEVICE;
+    const bool fromDevice = kind == ACL_MEMCPY_DEVICE_TO_HOST || kind == ACL_MEMCPY_DEVICE_TO_DEVICE;
+    if (size > capacity || toDevice != IsOnDevice(dst, size) || fromDevice != IsOnDevice(src, size)) {
+        return ACL_BAD_ARGUMENT;
+    }
+    if (device.busy && !inStream && (toDevice || fromDevice)) {
+        return ACL_KERNEL_STILL_RUNNING;
+    }
+    if (toDevice) {
+        FindAllocation(dst, size)->written = true;
+    }
+    if (inStream && kind == ACL_MEMCPY_DEVICE_TO_HOST) {
+        const uint8_t* bytes = static_cast<const uint8_t*>(src);
+        device.downloads.push_back({dst, {bytes, bytes + size}});
+    } else {
+        std::memmove(dst, src, size);
+    }
+    device.busy |= inStream;
+    return Acl();
+}
+
+inline aclError Fill(void* pointer, size_t capacity, int32_t value, size_t size, bool inStream)
+{
+    if (size > capacity) {
+        return ACL_BAD_ARGUMENT;
+    }
+    const std::vector<uint8_t> bytes(size, value);
+    const aclrtMemcpyKind kind = IsOnDevice(pointer, 1) ? ACL_MEMCPY_HOST_TO_DEVICE : ACL_MEMCPY_HOST_TO_HOST;
+    return Copy(pointer, capacity, bytes.data(), size, kind, inStream);
+}
+
 }  // namespace model
 
 // The vendor's samples select a device with and without these.
@@ -43,6 +87,18 @@ inline aclError aclrtSetDevice(int32_t id)
 {
     model::device.selected = true;
     return model::Acl(id == 0);
+}
+
+inline aclError aclrtGetDevice(int32_t* id)
+{
+    *id = 0;
+    return model::Acl();
+}
+
+inline aclError aclrtGetDeviceCount(uint32_t* count)
+{
+    *count = 1;
+    return ACL_SUCCESS;
 }
 
 inline aclError aclrtResetDevice(int32_t id)
@@ -58,11 +114,17 @@ inline aclError aclrtCreateStream(aclrtStream* stream)
     return model::Acl();
 }
 
-inline aclError aclrtSynchronizeStream(aclrtStream)
+inline aclError aclrtSynchronizeDevice()
 {
+    for (const model::Download& download : model::device.downloads) {
+        std::memcpy(download.to, download.bytes.data(), download.bytes.size());
+    }
+    model::device.downloads.clear();
     model::device.busy = false;
     return model::Acl();
 }
+
+inline aclError aclrtSynchronizeStream(aclrtStream) { return aclrtSynchronizeDevice(); }
 
 inline aclError aclrtDestroyStream(aclrtStream stream) { return model::Acl(stream != nullptr); }
 
@@ -85,16 +147,43 @@ inline aclError aclrtFree(void* pointer)
     return model::Acl(known);
 }
 
-inline aclError aclrtMemcpy(void* dst, size_t capacity, const void* src, size_t size, aclrtMemcpyKind kind)
+inline aclError aclrtMallocHost(void** pointer, size_t size)
 {
-    const auto allocation = model::FindAllocation(kind == ACL_MEMCPY_HOST_TO_DEVICE ? dst : src, size);
-    if (allocation == model::device.allocations.end() || size > capacity) {
-        return model::ACL_BAD_ARGUMENT;
+    if (model::Acl(size != 0) == ACL_SUCCESS) {
+        *pointer = model::device.hostAllocations.emplace_back(size, 0xFF).data();
     }
-    if (model::device.busy) {
+    return model::Acl(size != 0);
+}
+
+inline aclError aclrtFreeHost(void* pointer)
+{
+    auto& all = model::device.hostAllocations;
+    const size_t before = all.size();
+    if (!model::device.downloads.empty()) {
         return model::ACL_KERNEL_STILL_RUNNING;
     }
-    allocation->written |= kind == ACL_MEMCPY_HOST_TO_DEVICE;
-    std::memcpy(dst, src, size);
-    return model::Acl();
+    all.remove_if([&](const std::vector<uint8_t>& bytes) { return bytes.data() == pointer; });
+    return model::Acl(all.size() < before);
+}
+
+inline aclError aclrtMemcpy(void* dst, size_t capacity, const void* src, size_t size, aclrtMemcpyKind kind)
+{
+    return model::Copy(dst, capacity, src, size, kind, false);
+}
+
+// What it copies to the host arrives only when the stream is waited for.
+inline aclError aclrtMemcpyAsync(void* dst, size_t capacity, const void* src, size_t size, aclrtMemcpyKind kind,
+                                 aclrtStream)
+{
+    return model::Copy(dst, capacity, src, size, kind, true);
+}
+
+inline aclError aclrtMemset(void* pointer, size_t capacity, int32_t value, size_t size)
+{
+    return model::Fill(pointer, capacity, value, size, false);
+}
+
+inline aclError aclrtMemsetAsync(void* pointer, size_t capacity, int32_t value, size_t size, aclrtStream)
+{
+    return model::Fill(pointer, capacity, value, size, true);
 }

@@ -12,8 +12,15 @@ struct [[gnu::visibility("default")]] DeviceAllocation {
     bool written = false;  // by the host or by an earlier kernel
 };
 
+struct [[gnu::visibility("default")]] Download {
+    void* to;
+    std::vector<uint8_t> bytes;
+};
+
 struct [[gnu::visibility("default")]] Device {
     std::list<DeviceAllocation> allocations;
+    std::list<std::vector<uint8_t>> hostAllocations;
+    std::vector<Download> downloads;  // copies to the host that have not been waited for
     bool selected = false;
     bool busy = false;  // a launch has not been waited for
     struct {
