@@ -28,3 +28,10 @@ def npu_format_cast(tensor: Any, acl_format: int) -> Any:
     copy = torch.empty(tensor.shape, dtype=tensor.dtype, device=tensor.device)
     _library.SetFormat(ctypes.c_void_p(copy._cdata), acl_format)
     return copy.copy_(tensor)
+
+
+def last_launch() -> tuple[int, ...]:
+    """The device, the stream's id and the cores of the last kernel that ran. The real torch_npu has no such call."""
+    values = [ctypes.c_int64() for _ in range(3)]
+    _library.LastLaunch(*map(ctypes.byref, values))
+    return tuple(value.value for value in values)

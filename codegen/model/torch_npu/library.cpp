@@ -101,3 +101,11 @@ extern "C" C10_EXPORT void SetFormat(c10::TensorImpl* tensor, int format)
 {
     static_cast<Block*>(tensor->storage().data_ptr().get_context())->format = format;
 }
+
+extern "C" C10_EXPORT void LastLaunch(int64_t* device, int64_t* stream, int64_t* cores)
+{
+    const int64_t handle = reinterpret_cast<int64_t>(model::device.lastLaunch.stream) - 1;
+    *device = handle % DEVICES;
+    *stream = handle / DEVICES;
+    *cores = model::device.lastLaunch.cores;
+}

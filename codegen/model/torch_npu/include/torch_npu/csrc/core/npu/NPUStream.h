@@ -10,6 +10,7 @@ namespace c10_npu {
 class C10_API NPUStream {
 public:
     explicit NPUStream(c10::Stream stream) : stream_(stream) {}
+    ~NPUStream() {}  // as torch_npu has it, which decides how one is passed
     c10::Stream unwrap() const { return stream_; }
     aclrtStream stream(const bool need_empty) const;  // with true, it first waits until the task queue is empty
 
