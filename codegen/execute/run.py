@@ -1,6 +1,5 @@
 """`codegen.run`: a spec's generated source, on the user's own data."""
 
-import math
 import numbers
 import os
 from pathlib import Path
@@ -22,6 +21,7 @@ from codegen.ops.table import Op, Operand
 from codegen.spec import Spec
 from codegen.spec.problems import either
 
+LEAST_SCALE = 1.1754944e-38  # the least normal fp32, as in the PyTorch modules
 _KEYS = {"scale": "scale: true", "mask": "mask: keep`, `mask: drop` or `mask: add"}  # that ask for an argument
 
 
@@ -116,7 +116,7 @@ def _hides_nothing(spec: Any, x: Array) -> Array:
 
 def _scale(value: object) -> Array:
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not (is_number and 0 < value < 2**128 and 0 < DType.FP32.round(float(value)) < math.inf):  # type: ignore[operator, arg-type]
+    if not (is_number and LEAST_SCALE <= value <= -DType.FP32.lowest):  # type: ignore[operator]
         raise InputError(f"scale must be a positive number that is finite in fp32, not {value!r}")
     return np.asarray(value, np.float32)
 

@@ -30,6 +30,7 @@ _SCHEDULES = {
     "_online_kernel": ("online", 2, "the slices are long, and there are enough for each program to have its own"),
     "_partial_kernel": ("split_online", 2, "the slices are too long for registers, so programs share each of them"),
     "_recompute_kernel": ("recompute", 3, ""),
+    "_map_kernel": ("map", 1, "dx needs only x and what the forward saved, so each program takes one chunk"),
 }
 
 
@@ -62,6 +63,7 @@ def explain(
     first = launches[0]
     unknown = first.name, None, "the module has a kernel that we did not generate"
     kernel, reads, why = _SCHEDULES.get(first.name.replace("_backward", ""), unknown)
+    reads = reads and (1 if spec.is_fused else reads)  # a fused op has no second pass
     advice = None
     if spec.algorithm != "auto" and not backward and reads:
         why = f"the spec asks for `algorithm: {spec.algorithm}`"

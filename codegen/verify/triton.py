@@ -15,6 +15,7 @@ from codegen.execute.shapes import Typed
 from codegen.execute.triton import PLAIN, Compiled, ModuleProgram, Setup, TritonProgram
 from codegen.execute.triton_views import View
 from codegen.ops import op_of
+from codegen.ops.fused import INDEX
 from codegen.ops.parts import AnyPair, Case, Steps, calls_of, cases_of, gradient_of, reference_of
 from codegen.spec import SoftmaxSpec, Spec
 from codegen.targets.triton import chunk_length
@@ -109,7 +110,8 @@ def _invariance(program: ModuleProgram, pair: AnyPair, shape: Shape, constants: 
 
 
 def _usage(program: TritonProgram, pair: AnyPair, function: str) -> float:
-    program.inside("codegen.verify.triton_usage", function, program.spec, pair)
+    module, _, name = function.partition(".")
+    program.inside(f"codegen.verify.triton_{module}", name, program.spec, pair)
     return 0
 
 
@@ -150,21 +152,27 @@ def _cases(spec: Spec, pair: AnyPair) -> Iterator[tuple[Case, View | None, dict[
 
 
 def _usages(program: TritonProgram) -> dict[str, str]:
-    """The functions of triton_usage.py, by the name of their check. Older modules made none of these promises."""
-    if "_INTERPRETED" not in program.text:
+    """Functions of triton_usage.py and triton_arguments.py, by the name of their check."""
+    spec = program.spec
+    if "_INTERPRETED" not in program.text:  # older modules made none of these promises
         return {}
-    if not program.op.reduction:
-        return {"errors": "adjust_errors", "op names": "importing"}
-    if getattr(program.spec, "is_fused", False):
-        return {}
-    usages = {
-        "errors": "errors",
-        "transforms and modes": "transforms",
-        "autocast": "autocast",
-        "enable()": "enabling",
-        "op names": "importing",
-    }
-    return usages | ({"offsets past 2^31": "far_ends"} if "interpreter" in program.where() else {})
+    if not isinstance(spec, SoftmaxSpec):
+        return {"errors": "usage.adjust_errors", "op names": "usage.importing"}
+    usages = [
+        ("errors", "usage.errors", True),
+        ("transforms and modes", "usage.transforms", True),
+        ("autocast", "usage.autocast", not spec.is_fused),
+        ("enable()", "usage.enabling", not spec.is_fused),
+        ("op names", "usage.importing", True),
+        ("offsets past 2^31", "usage.far_ends", "interpreter" in program.where()),
+        ("forms of scale", "arguments.scales", spec.scale),
+        ("forms of mask", "arguments.masks", spec.hides_entries),
+        ("forms of index", "arguments.indices", INDEX in program.op.operands),
+        ("keepdim", "arguments.kept_dims", spec.op == "logsumexp"),
+        ("mean and sum", "arguments.reductions", spec.op == "cross_entropy"),
+        ("shards of a group", "arguments.shards", spec.op == "log_prob"),
+    ]
+    return {name: function for name, function, applies in usages if applies}
 
 
 def _case_checks(

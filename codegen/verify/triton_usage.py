@@ -1,8 +1,9 @@
-"""How a softmax module behaves in PyTorch, beyond its values. These run in the process that has torch.
+"""How a module behaves in PyTorch, beyond its values. These run in the process that has torch.
 
 Each takes the module, the device, the spec and a pair, and raises if the module does not keep a promise.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from types import ModuleType
@@ -16,21 +17,31 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from codegen.execute.torch_calls import TORCH_TYPES, unbacked
 from codegen.execute.triton_worker import load
+from codegen.ops import op_of
+from codegen.ops.fused import INDEX
+from codegen.ops.parts import calls_of
 from codegen.spec import Pair, SoftmaxSpec
 
 
-def _sample(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> tuple[Callable[..., Any], torch.Tensor]:
-    """The module's function, along the last dim unless told otherwise, and an input for it."""
+def sample(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> tuple[Callable[..., Any], torch.Tensor]:
+    """The first result of the module's function, along the last dim unless told otherwise, and an input for it."""
+
+    def function(t: torch.Tensor, dim: int = -1, dtype: object = TORCH_TYPES[pair.output], **others: object) -> Any:
+        if INDEX in op_of(spec).operands and "index" not in others:
+            sizes = [size for each, size in enumerate(t.shape) if each != dim % t.dim()]
+            others["index"] = torch.zeros(sizes, dtype=torch.int64, device=t.device)
+        return calls_of(spec).call(getattr(module, spec.op), {"x": t, **others}, dim, dtype)[0]
+
     x = torch.randn(2, 3, 5, generator=torch.Generator().manual_seed(0)).to(device, TORCH_TYPES[pair.input])
-    return lambda t, dim=-1: getattr(module, spec.op)(t, dim, TORCH_TYPES[pair.output]), x
+    return function, x
 
 
-def _same(what: str, got: torch.Tensor, want: torch.Tensor) -> None:
-    close = got.shape == want.shape and torch.allclose(got.float(), want.float(), rtol=0.02, atol=0.02)
+def same(what: str, got: torch.Tensor, want: torch.Tensor) -> None:
+    close = got.shape == want.shape and torch.allclose(got.float(), want.float(), rtol=0.02, atol=0.02, equal_nan=True)
     assert close and got.dtype == want.dtype, f"[wrong-value] {what} gives another result"
 
 
-def _raises(kind: type[Exception], words: str, call: Callable[[], object]) -> str:
+def raises(kind: type[Exception], words: str, call: Callable[[], object]) -> str:
     try:
         call()
     except kind as error:
@@ -47,38 +58,43 @@ def _launches() -> Iterator[mock.Mock]:
 
 
 def errors(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
-    function, x = _sample(module, device, spec, pair)
+    function, x = sample(module, device, spec, pair)
     for dim in (3, -4):
-        _raises(IndexError, "out of range", lambda: function(x, dim))  # noqa: B023
+        raises(IndexError, "out of range", lambda: function(x, dim))  # noqa: B023
+    if spec.op in ("logsumexp", "log_prob"):
+        raises(TypeError, "one dim", lambda: function(x, (0, 1), **{"index": x} if spec.op == "log_prob" else {}))
     types = list(TORCH_TYPES.values())
     offered = module._DTYPES
     for source, result in [(a, b) for a in [*types, torch.float64] for b in (*types, a) if (a, b) not in offered]:
-        message = _raises(TypeError, "no kernel", lambda: getattr(module, spec.op)(x.to(source), 1, result))  # noqa: B023
+        if spec.is_fused and result != source:
+            continue
+        message = raises(TypeError, "no kernel", lambda: function(x.to(source), -1, result))  # noqa: B023
         possible = source in types and result in (source, torch.float32)
-        assert ("add the pair" in message) == possible, f"[wrong-error] {message}"
+        assert ("regenerate" in message) == possible, f"[wrong-error] {message}"
     with forward_ad.dual_level():
-        _raises(RuntimeError, "forward-mode", lambda: function(forward_ad.make_dual(x, x)))
+        raises(RuntimeError, "forward-mode", lambda: function(forward_ad.make_dual(x, x)))
     leaf = x.clone().requires_grad_()
     if spec.autograd:
         (gradient,) = torch.autograd.grad(function(leaf).square().sum(), leaf, create_graph=True)
-        _raises(RuntimeError, "second derivative", gradient.sum().backward)
+        raises(RuntimeError, "second derivative", gradient.sum().backward)
     else:
-        _raises(RuntimeError, "autograd: true", lambda: function(leaf))
-        _raises(RuntimeError, "autograd: true", lambda: function(torch.nn.Parameter(x)))
+        raises(RuntimeError, "autograd: true", lambda: function(leaf))
+        raises(RuntimeError, "autograd: true", lambda: function(torch.nn.Parameter(x)))
     with mock.patch.object(module, "_INTERPRETED", False):
-        _raises(RuntimeError, "on the CPU", lambda: function(x.cpu()))
+        raises(RuntimeError, "on the CPU", lambda: function(x.cpu()))
         if spec.autograd and device == "cpu":
             with mock.patch.object(module, "_INTERPRETED", True):
                 y = function(leaf)
-            _raises(RuntimeError, "on the CPU", y.sum().backward)
+            raises(RuntimeError, "on the CPU", y.sum().backward)
 
 
 def transforms(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
-    function, x = _sample(module, device, spec, pair)
+    function, x = sample(module, device, spec, pair)
     y = function(x)
-    _same("vmap", torch.vmap(function, 1, 1)(x), y)
-    _same("a negated view", function(torch._neg_view(-x)), y)
-    _same("a meta tensor", torch.zeros_like(function(x.to("meta")), device=device), torch.zeros_like(y))
+    batch_dim = 0 if spec.causal else 1  # with `causal`, dim 1 is the queries
+    same("vmap", torch.vmap(function, batch_dim, batch_dim)(x), y)
+    same("a negated view", function(torch._neg_view(-x)), y)
+    same("a meta tensor", torch.zeros_like(function(x.to("meta")), device=device), torch.zeros_like(y))
     seen = []
 
     class Mode(TorchDispatchMode):  # type: ignore[misc]
@@ -90,10 +106,10 @@ def transforms(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -
         function(x)
     assert "softmax_codegen" in seen, "[hidden-op] a dispatch mode does not see the op"
     if spec.autograd:
-        theirs = torch.func.jacrev(lambda t: getattr(torch, spec.op)(t.float(), -1).to(y.dtype))(x[0, :2])
-        _same("jacrev", torch.func.jacrev(function)(x[0, :2]), theirs)
+        one_by_one = torch.autograd.functional.jacobian(function, x[0, :2])
+        same("jacrev", torch.func.jacrev(function)(x[0, :2]), one_by_one)
         _, pull_back = torch.func.vjp(function, x[:0])
-        _same("the gradient of an empty tensor", pull_back(y[:0])[0], x[:0])
+        same("the gradient of an empty tensor", pull_back(y[:0])[0], x[:0])
 
 
 def autocast(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
@@ -114,11 +130,11 @@ def autocast(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> 
 
 
 def enabling(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
-    if spec.adjust and (spec.op, spec.adjust.to) != ("softmax", 0):
-        _raises(RuntimeError, "adjust", module.enable)
+    if spec.causal or (spec.adjust and (spec.op, spec.adjust.to) != ("softmax", 0)):
+        raises(RuntimeError, "causal" if spec.causal else "adjust", module.enable)
         module.disable()
         return
-    _, x = _sample(module, device, spec, pair)
+    _, x = sample(module, device, spec, pair)
     forward, backward = (getattr(torch.ops.aten, f"_{spec.op}{suffix}") for suffix in ("", "_backward_data"))
     y = forward(x.float(), -1, False).to(TORCH_TYPES[pair.output])
     dy = x.flip(0).to(y.dtype)
@@ -126,13 +142,13 @@ def enabling(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> 
     module.enable()
     try:
         with _launches() as launch:
-            _same("fp64 after enable()", forward(x.double(), -1, False).to(y.dtype), y)
-            _same("fp64 after enable()", backward(dy.double(), y.double(), -1, torch.float64).to(x.dtype), dx)
-            _raises(IndexError, "", lambda: forward(x, 3, x.dtype != y.dtype))
-            _same("enable()", forward(x, -1, x.dtype != y.dtype), y)
+            same("fp64 after enable()", forward(x.double(), -1, False).to(y.dtype), y)
+            same("fp64 after enable()", backward(dy.double(), y.double(), -1, torch.float64).to(x.dtype), dx)
+            raises(IndexError, "", lambda: forward(x, 3, x.dtype != y.dtype))
+            same("enable()", forward(x, -1, x.dtype != y.dtype), y)
             assert launch.call_count == 1, "[hidden-op] enable() does not send PyTorch's op to the module"
             if spec.autograd and not spec.adjust:
-                _same("the backward after enable()", backward(dy, y, -1, x.dtype), dx)
+                same("the backward after enable()", backward(dy, y, -1, x.dtype), dx)
                 assert launch.call_count == 2, "[hidden-op] enable() does not send PyTorch's backward to the module"
     finally:
         module.disable()
@@ -151,42 +167,52 @@ def importing(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
         assert load(module.__file__, None)._op is module._op, "[hidden-op] the same source gives another op"
     plain = getattr(torch.ops.softmax_codegen, name)
     if isinstance(spec, SoftmaxSpec):
-        function, x = _sample(module, device, spec, pair)
-        y = plain(x, 2, TORCH_TYPES[pair.output])
-        _same("the op's plain name", y[0] if isinstance(y, tuple) else y, function(x))
+        function, x = sample(module, device, spec, pair)
+        known = {"x": x, "dim": 2, "dtype": TORCH_TYPES[pair.output], "scale": 1.0, "ignore_index": -100, "mask": None}
+        index = torch.zeros(2, 3, dtype=torch.int64, device=device)
+        y = plain(*(known.get(argument.name, index) for argument in plain.default._schema.arguments))
+        same("the op's plain name", y[0] if isinstance(y, tuple) else y, function(x))
 
 
 def far_ends(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
     """Runs the first and the last program on tensors of over 2^31 elements, which take no memory until written."""
     from codegen.execute.triton_strict import only_end_programs
 
-    function, x = _sample(module, device, spec, pair)
-    shapes = [(2**26 + 3, 32, 1), (1, 2, 2**31 + 8)] + [(1, 2**31 + 2**21, 1)] * (spec.algorithm == "auto")
-    if spec.chunk.a0:
-        del shapes[1]  # it might need more programs than a grid has
+    function, x = sample(module, device, spec, pair)
+    shapes: list[tuple[int, ...]] = [(2**26 + 3, 32)]
+    if not (spec.is_fused or spec.hides_entries or spec.chunk.a0):  # the last might need more programs than a grid has
+        shapes += [(1, 2, 2**31 + 8)]
+    if spec.algorithm == "auto" and not (spec.is_fused or spec.batch_invariant):
+        shapes += [(1, 2**31 + 2**21)]
 
-    def empty_like(like: torch.Tensor, dtype: torch.dtype, **_: object) -> torch.Tensor:
-        return unbacked(like.numel(), dtype).view(like.shape)
+    def empty_like(like: torch.Tensor, dtype: torch.dtype | None = None, **_: object) -> torch.Tensor:
+        return unbacked(like.numel(), dtype or like.dtype).view(like.shape)
 
-    for shape in shapes:
-        with only_end_programs(), mock.patch.object(torch, "empty_like", empty_like):
+    def new_empty(like: torch.Tensor, sizes: Any, dtype: torch.dtype | None = None, **_: object) -> torch.Tensor:
+        return unbacked(math.prod(sizes), dtype or like.dtype).view(sizes) if sizes else usual(like, 0)
+
+    usual = torch.Tensor.new_empty
+    with only_end_programs(), mock.patch.object(torch, "empty_like", empty_like):
+        for shape in shapes:
             many_parts = mock.patch.multiple(module, BUSY_PROGRAMS=2**18, MAX_PARTS=2**15)  # so that each is short
-            with many_parts if shape[1] > 2**31 else nullcontext():
-                y = function(x[0, 0, 0].expand(shape), 1)
-        assert y[-1, -1, -1] != 0, f"[offsets] the end of the result is not written for {list(shape)}"
+            index = {"index": unbacked(shape[0], torch.int64)} if INDEX in op_of(spec).operands else {}
+            splitting = many_parts if shape[1] > 2**31 else nullcontext()
+            with splitting, mock.patch.object(torch.Tensor, "new_empty", new_empty):
+                y = function(x[0, 0, 0].expand(shape), 1, **index)
+            assert y.view(-1)[-1] != 0, f"[offsets] the end of the result is not written for {list(shape)}"
 
 
 def adjust_errors(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
     res = torch.zeros((2, 3, 16) if spec.res_layout == "NZ" else (3, 5), dtype=TORCH_TYPES[pair.res], device=device)
     block = [32 // pair.max.size] if spec.max_layout == "block" else []
     maxima, function = res.new_zeros((3, *block), dtype=TORCH_TYPES[pair.max]), module.adjust_softmax_res
-    _raises(TypeError, "no kernel", lambda: function(res.double(), maxima))
-    _raises(ValueError, "res must be", lambda: function(res[0], maxima))
-    _raises(ValueError, "max must be", lambda: function(res, maxima[:2]))
-    _raises(RuntimeError, "needs a gradient", lambda: function(res.clone().requires_grad_(), maxima))
+    raises(TypeError, "no kernel", lambda: function(res.double(), maxima))
+    raises(ValueError, "res must be", lambda: function(res[0], maxima))
+    raises(ValueError, "max must be", lambda: function(res, maxima[:2]))
+    raises(RuntimeError, "needs a gradient", lambda: function(res.clone().requires_grad_(), maxima))
     with forward_ad.dual_level():
-        _raises(RuntimeError, "forward-mode", lambda: function(forward_ad.make_dual(res, res), maxima))
+        raises(RuntimeError, "forward-mode", lambda: function(forward_ad.make_dual(res, res), maxima))
     with mock.patch.object(module, "_INTERPRETED", False):
-        _raises(RuntimeError, "on the CPU", lambda: function(res.cpu(), maxima.cpu()))
+        raises(RuntimeError, "on the CPU", lambda: function(res.cpu(), maxima.cpu()))
     assert not function(res[..., :0, :], maxima[:0]), "[wrong-value] an empty res has a match"
     assert function(res.to("meta"), maxima.to("meta")).dtype == torch.bool, "[wrong-shape] the result is no bool"

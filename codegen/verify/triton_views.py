@@ -16,6 +16,9 @@ SMALL_GPU = {
     "MAX_PARTS": 4,
     "BATCH_CHUNKS": 8,
     "TILE_ELEMENTS": 256,
+    "MAP_ELEMENTS": 128,
+    "SHORTEST_SKIPPED": 128,
+    "PART_CHUNKS": 1,
 }
 CHANNELS_LAST = (0, 2, 3, 1)
 FAR = 2**30  # two such strides wrap a 32-bit offset

@@ -51,6 +51,9 @@ def counting_trips(text):
 def main():
     os.environ.update(TRITON_INTERPRET="1", PYTORCH_JIT="0")
     warnings.simplefilter("ignore")
+    import torch
+
+    torch._disable_dynamo = lambda function, recursive=True: function  # as the worker does
     from codegen.execute import triton_quick, triton_strict, triton_worker
 
     def ask(function, *arguments, seconds):

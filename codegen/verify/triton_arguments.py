@@ -1,0 +1,142 @@
+"""How a module takes a scale, a mask, an index, a reduction and a group. These run as those of triton_usage.py do."""
+
+import math
+from functools import partial
+from types import ModuleType
+from typing import Any
+from unittest import mock
+
+import torch
+from torch.fx.experimental import symbolic_shapes
+
+from codegen.execute.torch_calls import TORCH_TYPES
+from codegen.spec import Pair, SoftmaxSpec
+from codegen.verify.triton_usage import raises, same, sample
+
+
+def _with_gradient(spec: SoftmaxSpec, function: Any, x: torch.Tensor) -> list[torch.Tensor]:
+    """Each result, and then dx if the spec has a backward."""
+    leaf = x.clone().requires_grad_(spec.autograd)
+    found = function(leaf)
+    results = list(found) if isinstance(found, tuple) else [found]
+    if spec.autograd:
+        weights = [torch.linspace(1, 3, each.numel()).view(each.shape).to(each) for each in results]
+        results += torch.autograd.grad(results, leaf, weights)
+    return results
+
+
+def _agree(what: str, spec: SoftmaxSpec, x: torch.Tensor, function: Any, other: Any) -> None:
+    for got, want in zip(_with_gradient(spec, function, x), _with_gradient(spec, other, x), strict=True):
+        same(what, got, want)
+
+
+def scales(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    function, x = sample(module, device, spec, pair)
+    for scale in (0, -1.0, math.inf, math.nan, 1e39, 1e-50):
+        raises(ValueError, "scale must be", partial(function, x, scale=scale))
+    raises(TypeError, "scale must be", partial(function, x, scale=torch.ones(())))
+    _agree("the default scale", spec, x, function, partial(function, scale=1))
+
+    def as_if_it_varied(t: torch.Tensor) -> Any:
+        """Under torch.compile it then travels in a tensor."""
+        with (
+            mock.patch.object(torch.compiler, "is_dynamo_compiling", return_value=True),
+            mock.patch.object(symbolic_shapes, "has_static_value", return_value=False),
+        ):
+            return function(t, scale=2.5)
+
+    _agree("a scale that varies", spec, x, as_if_it_varied, partial(function, scale=2.5))
+
+
+def masks(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    """Each form of a mask gives what its contiguous expansion does, which the cases check."""
+    function, x = sample(module, device, spec, pair)
+    raises(ValueError, "last", partial(function, x, 1))
+    same("a vector", function(x[0, 0]), function(x[0, :1])[0])
+    if not spec.mask:
+        return
+    random = torch.Generator().manual_seed(0)
+
+    def mask_of(*sizes: int) -> torch.Tensor:
+        values = torch.randn(sizes, generator=random).to(device)
+        return values.to(x.dtype) if spec.has_added_mask else (values > 0.8) == (spec.mask == "drop")
+
+    x = torch.randn(2, 3, 2, 2, 8, generator=random).to(x)
+    forms = [mask_of(), mask_of(8), mask_of(2, 1), mask_of(8, 2).mT, mask_of(2, 9)[:, 1:], mask_of(2, 1, 2, 1, 8)]
+    for mask in (*forms, mask_of(3, 1, 2, 8), mask_of(2, 1, 2, 2, 8)):
+        whole = partial(function, mask=mask.expand(x.shape).contiguous())
+        _agree(f"a mask of {list(mask.shape)}", spec, x, partial(function, mask=mask), whole)
+    x, mask = x[0, 0], mask_of(2, 2, 8)
+    same("a vector with a mask", function(x[0, 0], mask=mask[0, 0]), function(x[0, :1], mask=mask[0, :1])[0])
+    same("vmap over masks", torch.vmap(lambda t, m: function(t, mask=m))(x, mask), function(x, mask=mask))
+    nothing = torch.zeros_like(mask) if spec.mask != "keep" else torch.ones_like(mask)
+    _agree("no mask", spec, x, function, partial(function, mask=nothing))
+    raises(TypeError, "mask", partial(function, x, mask=mask.to(torch.int32)))
+    raises(ValueError, "mask is on", partial(function, x, mask=mask.to("meta")))
+    for sizes in ((3,), (1, 2, 2, 8)):
+        raises(ValueError, "does not broadcast", partial(function, x, mask=mask_of(*sizes)))
+    if spec.has_added_mask:
+        raises(Exception, "gradient", partial(function, x, mask=mask.requires_grad_()))
+
+
+def indices(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    function, x = sample(module, device, spec, pair)
+    index = torch.tensor([[4, -100, 0], [1, 3, 2]], device=device)
+    forms = {"int32": index.int(), "transposed": index.mT.contiguous().mT, "one value": index[:1, :1].expand(2, 3)}
+    for name, form in forms.items():
+        plain = partial(function, index=form.long().contiguous(), ignore_index=-100)
+        _agree(f"an index that is {name}", spec, x, partial(function, index=form), plain)
+    raises(TypeError, "int64 or int32", partial(function, x, index=index.float()))
+    raises(ValueError, "must be [2, 3]", partial(function, x, index=index[:1]))
+    raises(ValueError, "is on meta", partial(function, x, index=index.to("meta")))
+    raises(TypeError, "ignore_index", partial(function, x, ignore_index=0.5))
+    raises(ValueError, "ignore_index", partial(function, x, ignore_index=2**63))
+
+
+def kept_dims(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    _, x = sample(module, device, spec, pair)
+    for t, dim, keepdim in ((x, 1, True), (x, 0, False), (x[0, 0, 0], 0, True), (x[:, :0], 1, False)):
+        same("keepdim", module.logsumexp(t, dim, keepdim), torch.logsumexp(t.float(), dim, keepdim))
+
+
+def reductions(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    """The logits are also used beside the loss, so the backward must leave them as they are."""
+    _, x = sample(module, device, spec, pair)
+
+    def total(function: Any, target: torch.Tensor, keywords: dict[str, str], t: torch.Tensor) -> Any:
+        squares = t.float().square().sum()
+        return function(t if function is module.cross_entropy else t.float(), target, **keywords), squares
+
+    some = torch.tensor([[0, -100, 2, 1, 1], [-100, 2, 0, 0, 1]], device=device)
+    for target in (some, torch.full_like(some, -100)):
+        for keywords in ({}, {"reduction": "sum"}):
+            ours, theirs = (
+                partial(total, each.cross_entropy, target, keywords) for each in (module, torch.nn.functional)
+            )
+            _agree(f"the {keywords.get('reduction', 'mean')} of the losses", spec, x, ours, theirs)
+    raises(ValueError, "reduction", partial(module.cross_entropy, x, some, reduction="max"))
+    raises(ValueError, "classes", partial(module.cross_entropy, x[0, 0, 0], some[0, 0]))
+
+
+def shards(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    """Two ranks take turns in this process: first to learn what each sends, and then to receive it."""
+    rows = [[0, 1, 2, 3, 4], [0, 1, 2, -math.inf, -math.inf], [5, 1, 2, 3, 4], [math.nan] * 5, [1e4, 0, 0, 1e4, 0]]
+    x = torch.tensor(rows, device=device, dtype=TORCH_TYPES[pair.input])
+    options = {"index": torch.tensor([4, 1, 3, -100, 0], device=device)} | ({"scale": 0.5} if spec.scale else {})
+    sent: dict[int, torch.Tensor] = {}
+
+    def all_gather(gathered: list[torch.Tensor], ours: torch.Tensor, group: int) -> None:
+        sent[group] = ours
+        for rank, tensor in enumerate(gathered):
+            tensor.copy_(sent.get(rank, ours))
+
+    want = _with_gradient(spec, partial(module.log_prob, **options), x)
+    with mock.patch.multiple(torch.distributed, all_gather=all_gather, get_world_size=lambda _: 2):
+        for rank, classes in [*enumerate((slice(0, 3), slice(3, 5)))] * 2:
+            knows_both = len(sent) == 2
+            function = partial(module.log_prob, **options, group=rank, class_start=classes.start)
+            for got, whole in zip(_with_gradient(spec, function, x[:, classes]), want, strict=True):
+                if knows_both:
+                    same(f"rank {rank} of a group", got, whole[:, classes] if whole.ndim == 2 else whole)
+    raises(ValueError, "group", partial(module.log_prob, x, **options, class_start=3))
+    raises(ValueError, "class_start", partial(module.log_prob, x, **options, class_start=-1))
