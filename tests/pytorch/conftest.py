@@ -7,6 +7,7 @@ and the NPU package comes from `codegen.torch_module`.
 import importlib.util
 import os
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -46,6 +47,14 @@ def device(target):
         _package(target, "auto")  # which brings the device
     torch.manual_seed(0)
     return "npu" if target != "triton" else "cuda" if torch.cuda.is_available() else "cpu"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_interpreter():
+    """Halves the interpreter's time, where the generator is installed."""
+    if not torch.cuda.is_available():
+        with suppress(ImportError):
+            importlib.import_module("codegen.execute.triton_quick").make_quick()
 
 
 @cache
@@ -110,3 +119,55 @@ def _note_npu_launches(seen, monkeypatch):
         return result
 
     monkeypatch.setattr(torch._ops.OpOverload, "__call__", noted)
+
+
+@pytest.fixture
+def build(target, tmp_path):
+    """Imports the module of a spec that is not shipped, from its keys. Only this needs the generator."""
+    codegen = pytest.importorskip("codegen")
+
+    def built(**keys):
+        keys |= {"targets": target, "torch_npu": target != "triton"}
+        (path := tmp_path / "spec.yaml").write_text("".join(f"{key}: {value}\n" for key, value in keys.items()))
+        return codegen.torch_module(codegen.load_spec(path))
+
+    return built
+
+
+@pytest.fixture
+def lowered(monkeypatch):
+    """Sets constants of a Triton module for one test, so that small tensors take the plans of large ones."""
+    plans = []
+
+    def lower(module, **constants):
+        for name, value in constants.items():
+            monkeypatch.setattr(module, name, value)
+        plans.extend([module._forward_plan, module._backward_plan])
+        for plan in plans:
+            plan.cache_clear()
+
+    yield lower
+    for plan in plans:
+        plan.cache_clear()
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """How often kernels have loaded each element of a contiguous tensor, since this was last asked."""
+    if torch.cuda.is_available():
+        pytest.skip("only the interpreter shows each load")
+    from triton.runtime.interpreter import InterpreterBuilder
+
+    addresses, load = [], InterpreterBuilder.create_masked_load
+
+    def noted(builder, pointers, mask, *rest):
+        addresses.append(torch.from_numpy(pointers.data[mask.data].astype("int64")))
+        return load(builder, pointers, mask, *rest)
+
+    def counts(tensor):
+        places = (torch.cat(addresses) - tensor.data_ptr()) // tensor.element_size()
+        addresses.clear()
+        return places[(places >= 0) & (places < tensor.numel())].bincount(minlength=tensor.numel()).view(tensor.shape)
+
+    monkeypatch.setattr(InterpreterBuilder, "create_masked_load", noted)
+    return counts

@@ -1,0 +1,77 @@
+"""log_prob over three processes that hold unequal ranges of the classes. test_group.py runs this as a program."""
+
+import importlib
+import math
+import multiprocessing
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import torch
+import torch._dynamo  # once, before the ranks are forked
+from torch import distributed
+from torch.testing import assert_close
+
+ROOT = Path(__file__).parents[2]
+
+
+def cases():
+    """Each is x, index, the first class of each rank and the end, and the other arguments."""
+    torch.manual_seed(0)
+    x = 3 * torch.randn(10, 12)
+    x[1, :3] = x[2, 3:] = x[3, :3] = x[4] = -math.inf  # some ranks hold only -inf, and in row 3 also the index
+    x[5], x[6, 4], x[7, 0] = 1e8, math.inf, math.nan
+    yield x, torch.tensor([11, 4, 2, 0, 1, 3, 0, -100, 12, -1]), [0, 3, 5, 12], {"scale": 0.7}
+    # The ignored index is a class, and is also what the last rank's class 4 would be called there. One rank has none.
+    index = torch.tensor([[4, 1, 0], [2, 3, 4]], dtype=torch.int32)
+    yield torch.randn(2, 5, 3), index, [0, 3, 3, 5], {"dim": 1, "ignore_index": 1}
+
+
+def with_gradient(log_prob, x, index, **options):
+    results = log_prob(x := x.clone().requires_grad_(), index, **options)
+    return results, torch.autograd.grad(results, x, [torch.full_like(results[0], weight) for weight in (1, 2, 3)])[0]
+
+
+def load(target):
+    if target == "triton":
+        sys.path.insert(0, str(ROOT / "generated" / "log_prob" / "triton"))
+        return importlib.import_module("log_prob_auto")
+    import codegen
+
+    spec = codegen.load_spec(ROOT / "specs" / "log_prob.yaml")
+    return codegen.torch_module(spec.model_copy(update={"torch_npu": True, "targets": (target,)}))
+
+
+def run(rank, target, device, store):
+    distributed.init_process_group("gloo", f"file://{store}", timedelta(seconds=120), world_size=3, rank=rank)
+    log_prob, group = load(target).log_prob, distributed.group.WORLD
+    sent, all_gather = [], distributed.all_gather
+    for number, (x, index, starts, options) in enumerate(cases()):
+        x, index, dim = x.to(device), index.to(device), options.get("dim", -1)
+        start, length = starts[rank], starts[rank + 1] - starts[rank]
+        shard, sharded = x.narrow(dim, start, length), options | {"group": group, "class_start": start}
+        want, whole_dx = with_gradient(log_prob, x, index, **options)
+
+        distributed.all_gather = lambda gathered, ours, group: sent.append(ours) or all_gather(gathered, ours, group)
+        outcomes = [with_gradient(log_prob, shard, index, **sharded)]
+        distributed.all_gather = all_gather
+        assert len(sent) == number + 1 and sent[-1].numel() <= 5 * index.numel()
+        if number == 0:
+            compiled = torch.compile(log_prob, fullgraph=True, backend="aot_eager")
+            outcomes.append(with_gradient(compiled, shard, index, **sharded))
+
+        has_gradient = want.logsumexp.isfinite().unsqueeze(dim)
+        for got, dx in outcomes:
+            assert_close(got, want, equal_nan=True)
+            assert_close(dx.where(has_gradient, 0), whole_dx.narrow(dim, start, length).where(has_gradient, 0))
+    distributed.destroy_process_group()
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    ranks = [multiprocessing.get_context("fork").Process(target=run, args=(rank, *sys.argv[1:])) for rank in range(3)]
+    for process in ranks:
+        process.start()
+    for process in ranks:
+        process.join()
+    sys.exit(any(process.exitcode for process in ranks))
