@@ -15,7 +15,7 @@ def show(chip: Chip, title: str, table: str) -> None:
 
 
 def report(chip: Chip, sources: Path | None) -> None:
-    spec = counts.auto()
+    spec = counts.shipped("auto")
     meter = Meter(spec, chip, read_sources(spec, chip.target, sources) if sources else None)
     results = vendor.predict(meter)
     show(chip, "our predicted time against the vendor's measured time", vendor.table(results))

@@ -21,7 +21,7 @@ KINDS: dict[str, dict[str, object]] = {
 
 
 def predicted_us(chip: Chip, keys: dict[str, object]) -> list[float]:
-    auto = counts.auto()
+    auto = counts.shipped("auto")
     pair = named_pair(auto.dtypes, "bf16")
     meter = Meter(auto.model_copy(update={"dtypes": (pair,), "autograd": False, "torch_npu": False, **keys}), chip)
     return [

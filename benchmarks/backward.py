@@ -23,7 +23,7 @@ def moving_us(constants: Mapping[str, float], read: int, written: int) -> float:
 
 
 def table(chip: Chip) -> str:
-    meter = Meter(counts.auto(), chip, backward=True)
+    meter = Meter(counts.shipped("auto"), chip, backward=True)
     rows: list[list[object]] = []
     ratios = []
     for shape, dtype, _ in vendor.timings(ASCEND950):

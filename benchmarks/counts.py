@@ -12,14 +12,14 @@ from codegen.explain.measure import Figures, Meter
 from codegen.spec import SoftmaxSpec
 
 
-def auto() -> SoftmaxSpec:
-    spec = load_spec(ROOT / "specs" / "auto.yaml")
+def shipped(stem: str) -> SoftmaxSpec:
+    spec = load_spec(ROOT / "specs" / f"{stem}.yaml")
     assert isinstance(spec, SoftmaxSpec)
     return spec
 
 
 def ascend(chip: Chip, files: Mapping[str, str] | None = None) -> dict[Case, Figures]:
-    meter = Meter(auto(), chip, files)
+    meter = Meter(shipped("auto"), chip, files)
     return {case: meter.measure(named_pair(meter.spec.dtypes, case.dtype), Shape(*case.shape)) for case in cases()}
 
 

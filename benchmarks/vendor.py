@@ -1,4 +1,4 @@
-"""Our predicted time against the measured time of CANN's own softmax.
+"""Our predicted time against the measured time of CANN's own operators.
 
 vendor-timings.csv is from Huawei's CANN Bench (commit d59d44c): microseconds of kernel time on an Ascend 950PR and a
 910B2, with L2 cleared before each run. A blank means that it has no figure. No constant is fitted to these.
@@ -23,20 +23,20 @@ class Timing(NamedTuple):
     measured_us: float
 
 
-def timings(chip: Chip) -> list[Timing]:
+def timings(chip: Chip, op: str = "softmax") -> list[Timing]:
     column = f"{chip.target}_us"
     with (ROOT / "benchmarks" / "vendor-timings.csv").open(newline="") as file:
         return [
             Timing(Shape(int(row["a1"]), int(row["r"]), int(row["a0"])), row["dtype"], float(row[column]))
             for row in csv.DictReader(file)
-            if row["op"] == "softmax" and row[column]
+            if row["op"] == op and row[column]
         ]
 
 
 def predict(meter: Meter, constants: Mapping[str, float] | None = None) -> dict[Timing, Figures]:
     return {
         timing: meter.measure(named_pair(meter.spec.dtypes, timing.dtype), timing.shape, constants)
-        for timing in timings(meter.chip)
+        for timing in timings(meter.chip, meter.spec.op)
     }
 
 
