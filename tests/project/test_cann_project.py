@@ -47,7 +47,7 @@ def test_the_demo_of_auto_passes(target, tmp_path):
     build(GENERATED / "auto" / target, tmp_path)
     for shape in [(), (1, 300000, 3)]:  # the default, and one that needs a workspace
         done = demo(tmp_path, *shape)
-        assert (done.returncode, done.stdout.count("PASS")) == (0, 5), done.stdout + done.stderr
+        assert (done.returncode, done.stdout.count("PASS")) == (0, 10), done.stdout + done.stderr
 
 
 ADJUST = "adjust: {from: [lowest, -inf], to: 0}"
@@ -71,6 +71,64 @@ def test_each_ops_demo_passes_and_prints_no_speed(target, spec, tmp_path):
         assert (done.returncode, "PASS" in done.stdout) == (0, True), done.stdout + done.stderr
         assert "GB/s" not in done.stdout
     assert demo(folder, 1, "x").returncode == 2
+
+
+BOTH_WAYS = {
+    "log_prob": "op: log_prob\nentropy: true\nscale: true",
+    "cross_entropy": "op: cross_entropy",
+    "logsumexp": "op: logsumexp\nscale: true",
+    "attention": "scale: true\nmask: drop\ncausal: true\nadjust: {from: -inf, to: 0}",
+    "kept": "op: log_softmax\nmask: keep\ncausal: true\nadjust: {from: -inf, to: lowest}",
+    "added": "op: log_softmax\nscale: true\nmask: add",
+    "causal": "causal: true",
+    "online": "algorithm: online\nadjust: {from: lowest, to: 0.5}",
+}
+
+
+@pytest.mark.parametrize("target", ["ascend950", pytest.param("ascend910b", marks=pytest.mark.full)])
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[] if name == "log_prob" else pytest.mark.full) for name in BOTH_WAYS]
+)
+def test_a_demo_checks_the_forward_and_the_backward(name, target, tmp_path):
+    (tmp_path / "a.yaml").write_text(f"{BOTH_WAYS[name]}\ndtypes: bf16\nautograd: true\ntargets: {target}\n")
+    command(tmp_path / "a.yaml", "--out", tmp_path)
+    folder = build(tmp_path / "a" / target, tmp_path / "build")
+    rows_only = "[A R]" in demo(folder, "x").stderr
+    for shape in [(1166, 20), (7, 100), (2, 0)] if rows_only else [(3, 50, 7), (9, 700, 1), (2, 0, 3)]:
+        done = demo(folder, *shape)
+        assert (done.returncode, done.stdout.count("PASS")) == (0, 2), done.stdout + done.stderr
+
+
+BAD_SCALARS = """
+#include <cassert>
+#include <cmath>
+#include "attention_softmax_launch.h"
+using namespace softmax_launch;
+
+// With no tensors, a call whose scalars pass stops at BAD_BUFFER.
+bool Refuses(int64_t a0, float scale, int64_t queries, int64_t heads, int64_t stride)
+{
+    const Status status = attention_softmax_fp32_launch(
+        nullptr, nullptr, nullptr, {12, 8, a0}, scale, queries, heads, 0, 0, stride, nullptr, 0, nullptr);
+    assert(status != Status::OK);
+    return status == Status::UNUSABLE_SHAPE;
+}
+
+int main()
+{
+    assert(!Refuses(1, 0.5f, 3, 2, 8));
+    assert(Refuses(1, 0, 3, 2, 8) && Refuses(1, NAN, 3, 2, 8) && Refuses(1, INFINITY, 3, 2, 8));
+    assert(Refuses(1, 0.5f, 0, 2, 8) && Refuses(1, 0.5f, 5, 2, 8) && Refuses(2, 0.5f, 3, 2, 8));
+    assert(Refuses(1, 0.5f, 3, 0, 8) && Refuses(1, 0.5f, 3, 3, 8) && Refuses(1, 0.5f, 3, 2, -8));
+}
+"""
+
+
+@pytest.mark.full
+def test_the_launcher_refuses_scalars_that_a_kernel_cannot_use(tmp_path):
+    (tmp_path / "main.cpp").write_text(BAD_SCALARS)
+    parent_of(tmp_path, GENERATED / "attention/ascend950", links="attention_softmax")
+    succeed(build(tmp_path, tmp_path / "build") / "user")
 
 
 NEARLY_RIGHT = """
