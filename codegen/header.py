@@ -35,7 +35,7 @@ def stamped(body: str, suffix: str, spec_path: PurePosixPath) -> str:
 
 def without(text: str) -> str:
     """A generated file's text after its header, which is the same wherever the spec lies."""
-    return text.split("\n", 2)[2]
+    return text.split("\n", 2)[-1] if is_ours(text[:64].encode()) else text
 
 
 def _shell_word(path: str) -> str:

@@ -94,15 +94,16 @@ def _binding(files: Mapping[str, str]) -> Path:
 
 def _entries(files: Mapping[str, str], chip: Chip) -> Path:
     """Hidden symbols give each library a model of its own, which lets both chips share a process."""
-    sources = {name: text.encode() for name, text in files.items() if name.endswith((".h", ".asc"))}
+    sources = {name: text for name, text in files.items() if name.endswith((".h", ".asc"))}
     flags = [*model.FLAGS, "-fvisibility=hidden", f"--npu-arch=dav-{chip.arch}"]
     command = [*compiler(), *flags, *shlex.split(os.environ.get("ASCFLAGS", ""))]
 
     def make(entries: Path) -> None:
-        place(entries.parent, sources)
+        place(entries.parent, {name: text.encode() for name, text in sources.items()})
         _run(["sh", model.FOLDER / "cmake/compile.sh", "pytorch/entries.asc", *command, "-o", entries], entries.parent)
 
-    return cache.kept(_key(command, sources, _files_in(model.INCLUDE)), "entries.o", make)
+    code = {name: header.without(text) for name, text in sources.items()}
+    return cache.kept(_key(command, code, _files_in(model.INCLUDE)), "entries.o", make)
 
 
 def _folder_of(package: str) -> Path:
