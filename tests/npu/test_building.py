@@ -104,6 +104,7 @@ assert codegen.torch_module(spec, "triton") is module
 """
 
 
+@pytest.mark.full
 def test_torch_module_of_triton_needs_no_gpu_and_no_setting():
     environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
     succeed(sys.executable, "-c", TRITON, cwd=ROOT, env=environment)

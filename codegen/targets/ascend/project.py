@@ -9,7 +9,7 @@ from codegen.dtypes import DType
 from codegen.ops import op_of
 from codegen.ops.table import Role
 from codegen.rendering import render
-from codegen.spec import AdjustPair, Pair, Spec
+from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
 from codegen.targets.ascend import names
 
 
@@ -58,6 +58,11 @@ def launchers(spec: Spec) -> list[Launcher]:
     return [Launcher(kernel, [entry(pair, kernel) for pair in spec.dtypes]) for kernel in names.kernels(spec)]
 
 
+def mask_kinds(spec: Spec) -> list[str]:
+    """What hides entries, in the order in which it applies: keep, drop or add, and then causal."""
+    return [] if isinstance(spec, AdjustSpec) else [kind for kind in (spec.mask, spec.causal and "causal") if kind]
+
+
 def _doubles(values: Iterable[float]) -> str:
     special = {math.inf: "INFINITY", -math.inf: "-INFINITY"}
     return ", ".join(repr(value) if math.isfinite(value) else special.get(value, "NAN") for value in values)
@@ -73,6 +78,7 @@ def generate(spec: Spec, chip: Chip) -> dict[str, str]:
         "launchers": launchers(spec),
         "c_types": names.C_TYPES,
         "pointer_types": {Role.IN: "const void*", Role.OUT: "void*", Role.IN_PLACE: "void*"},
+        "mask_kinds": mask_kinds(spec),
         "doubles": _doubles,
     }
     return {
