@@ -33,7 +33,7 @@ def _environment() -> jinja2.Environment:
 def _parameters(one_to_a_line: str, indent: int = 4) -> str:
     """Joins C++ parameters or arguments with commas, on as few lines as clang-format would take."""
     lines = [" " * (indent - 1)]
-    for parameter in one_to_a_line.strip().splitlines():
+    for parameter in filter(None, one_to_a_line.splitlines()):
         if len(lines[-1]) + len(parameter) + 2 > LINE_LENGTH:
             lines.append(" " * (indent - 1))
         lines[-1] += f" {parameter},"

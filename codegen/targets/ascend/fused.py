@@ -15,7 +15,7 @@ class FusedPlan(Plan):
 
     @property
     def base_template(self) -> str:
-        return "ascend/fused/base.h.j2"
+        return f"{self.folder}/base.h.j2"
 
     @property
     def has_teams(self) -> bool:
