@@ -71,6 +71,7 @@ class Kernels:
         self.reduction = stage.op.reduction
         self.algorithm = _algorithm(spec, stage)
         self.schedules, self.peels = ALGORITHMS[self.algorithm].schedules, ALGORITHMS[self.algorithm].peels
+        self.in_strips = self.algorithm == "auto" and not spec.hides_entries  # only columns are read in strips
         # auto needs no loop over batches, since none of its parts is longer than one.
         self.sums_in_batches = self.algorithm == "online" and spec.shows_drift
         self.smallest = next(operand.name for operand in stage.op.operands if operand.typed_by == "input")
@@ -100,7 +101,7 @@ class Plan:
         self.stages = [Kernels(spec, stage) for stage in front.stages]
         self.summary = f"{spec.op} in Triton, {ALGORITHMS[self.stages[0].algorithm].summary}."
         self.peels = any(stage.peels for stage in self.stages)
-        self.integers = [name for name in self.stages[0].scalars if name != "scale"]
+        self.in_strips = any(stage.in_strips for stage in self.stages)
         self.algorithms = list(dict.fromkeys(stage.algorithm for stage in self.stages))
         self.schedules = list(dict.fromkeys(name for stage in self.stages for name in stage.schedules))
         self.planners = ["layout", *dict.fromkeys(name for a in self.algorithms for name in ALGORITHMS[a].planners)]
