@@ -13,6 +13,7 @@ from codegen.arrays import Shape, numpy_type
 from codegen.errors import KernelFault, Trouble
 from codegen.execute.ascend import AscendProgram, Platform
 from codegen.ops.parts import AnyPair, calls_of
+from codegen.ops.table import Per
 from codegen.verify.checks import Check, held
 from codegen.verify.geometry import Trial, trials
 
@@ -24,16 +25,24 @@ SWITCHES = ("fullLoad", "packed", "bypassL2")
 def checks(program: AscendProgram, pair: AnyPair) -> Iterator[Check]:
     if not {"totalTiles", "tilesPerCore"} <= set(program.fields):
         return
+    deals_in_turns = "tilesPerGroup" in program.fields and any(each.name == "queries" for each in program.op.scalars)
+    parts_write = program.op.outputs[0].per is Per.ELEMENT  # or else only the first core of a team does
     for trial in _chosen(program, pair):
-        tiling, shape = trial.launch.tiling, trial.shape
-        if trial.platform.cores == 1:
+        tiling, shape, core = trial.launch.tiling, trial.shape, 1
+        if trial.platform.cores == 1 and deals_in_turns:  # as if there were so many cores that each had three groups
+            cores, core = divmod((tiling["totalTiles"] - 1) // max(tiling["tilesPerGroup"], 1), 2)
+            rows, changes = shape.r, {"usedCoreNums": cores, "launched": 2}
+        elif trial.platform.cores == 1:
             rows, changes = shape.r, {"tilesPerCore": tiling["totalTiles"] - 1, "usedCoreNums": 2}
-        elif tiling.get("parts") == 2:  # the first core's max and sum stay 0, which adds nothing to the second's
+        elif tiling.get("parts") == 2 and parts_write and not deals_in_turns:
+            # The first core's max and sum stay 0, which adds nothing to the second's.
             rows, changes = LAST_ROWS, {"partRLen": shape.r - LAST_ROWS}
         else:
             continue
         end = Shape(1, rows, min(max(tiling.get("tileA0Tail", 1), 1), shape.a0, 8192))
-        run = partial(_far_end, program, pair, trial, end, changes)
+        run = partial(
+            _far_end, program, pair, replace(trial, platform=replace(trial.platform, only_core=core)), end, changes
+        )
         yield Check("far end, past 2^32 elements", shape, pair.suffix, run, work=40_000 + end.size)
 
 
@@ -61,7 +70,7 @@ def _chosen(program: AscendProgram, pair: AnyPair) -> list[Trial]:
 
 
 def _far_end(program: AscendProgram, pair: AnyPair, trial: Trial, tile: Shape, changes: dict[str, int]) -> float | None:
-    """`changes` makes the tiling leave only `tile` to the second core, which runs alone. The files are sparse."""
+    """`changes` makes the tiling leave only `tile` to a core that runs alone. The files are sparse."""
     spec, shape, windows = program.spec, trial.shape, {}
     inputs, sizes = program.cases.sample(spec, pair, tile), calls_of(spec).sizes(spec, pair, trial.shape)
     if not trial.launch.cores:
@@ -82,7 +91,7 @@ def _far_end(program: AscendProgram, pair: AnyPair, trial: Trial, tile: Shape, c
         for operand in program.op.inputs:
             windows[operand.name][...] = inputs[operand.name].reshape(windows[operand.name].shape)
         scalars = inputs | {"mask_batch_stride": np.asarray(shape.r)}  # a mask is as large as x
-        program.launch(pair, shape, replace(trial.platform, only_core=1), Path(folder), changes, tile.size, scalars)
+        program.launch(pair, shape, trial.platform, Path(folder), changes, 3 * MOST_ELEMENTS, scalars)
         got = {operand.name: np.array(windows[operand.name]) for operand in program.op.outputs}
     reference = program.reference
     return held(reference.compare(spec, pair, got, reference.expected(spec, pair, inputs)))

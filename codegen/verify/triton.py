@@ -21,7 +21,15 @@ from codegen.spec import SoftmaxSpec, Spec
 from codegen.targets.triton import chunk_length
 from codegen.verify import invariance
 from codegen.verify.checks import EMPTY_SHAPES, Check, given_shape, held
-from codegen.verify.triton_views import FOR_EVERY_PAIR, LONG_VIEWS, LONGER_VIEWS, SMALL_GPU, VIEWS
+from codegen.verify.triton_views import (
+    FOR_EVERY_PAIR,
+    HIDDEN_CHUNKS,
+    LONG_VIEWS,
+    LONGER_VIEWS,
+    MANY_QUERIES,
+    SMALL_GPU,
+    VIEWS,
+)
 
 # The interpreter takes milliseconds for each chunk of each tile, almost whatever its size.
 MOST_CHUNKS = 600  # in one case
@@ -146,6 +154,9 @@ def _cases(spec: Spec, pair: AnyPair) -> Iterator[tuple[Case, View | None, dict[
         if (pair == finest or name in FOR_EVERY_PAIR) and _takes(spec, view):
             for case in _varied(spec, pair, f"small tiles: {name}", view.shape, view.sizes):
                 yield case, view, SMALL_GPU
+    for name, constants in HIDDEN_CHUNKS.items() if getattr(spec, "causal", False) and pair == finest else ():
+        sizes = MANY_QUERIES.sizes
+        yield next(_varied(spec, pair, f"small tiles: {name}", MANY_QUERIES.shape, sizes)), MANY_QUERIES, constants
     for case in cases.hard(spec, pair, Steps(SHORT_CHUNK, steps.tile)):
         if SHORT_CHUNK < case.shape.r <= SMALL_GPU["LARGEST_TILE"]:
             yield Case(f"small tiles: {case.name}", case.shape, case.inputs), None, SMALL_GPU

@@ -78,4 +78,12 @@ LONG_VIEWS = {
 }
 LONGER_VIEWS = {"longer rows": View.ordered((2, 520)), "rows of two batches": View.ordered((2, 2100))}
 
+# `causal` hides whole chunks only where there are more queries than a chunk is long. The second splits each row.
+TINY_CHUNKS = {"CHUNK_ELEMENTS": 8, "SMALLEST_TILE": 8, "LARGEST_TILE": 16, "SMALL_BYTES": 0, "PART_CHUNKS": 2}
+MANY_QUERIES = View.ordered((19, 32))
+HIDDEN_CHUNKS = {
+    "hidden chunks": SMALL_GPU | TINY_CHUNKS,
+    "hidden chunks of a part": SMALL_GPU | TINY_CHUNKS | {"ENOUGH_TILES": 20, "FEW_ROWS": 20, "BUSY_PROGRAMS": 38},
+}
+
 FOR_EVERY_PAIR = {"padded rows", "transposed", "channels-last", "unaligned rows"}

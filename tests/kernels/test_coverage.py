@@ -8,7 +8,7 @@ import pytest
 from support import spec_of, succeed
 
 from codegen.chips import CHIPS
-from codegen.execute.ascend import AscendProgram
+from codegen.execute.ascend import programs
 from codegen.generation import generate_target
 from codegen.verify import ascend
 
@@ -43,9 +43,11 @@ def reached(spec, target, folder, monkeypatch):
     flags = ["--coverage", f"-fprofile-note={folder}/program-runner.gcno", "-fprofile-exclude-files=/include/"]
     flags += ["-fno-exceptions"]
     sources = {name: with_counted_loops(text) for name, text in files.items()}
-    for check in ascend.checks(AscendProgram(spec, CHIPS[target], sources, flags)):
-        if check.cost < 2_000_000:  # the few larger cases are about rounding, and take no path of their own
-            check.run()
+    for program in programs(spec, CHIPS[target], sources, flags):
+        for check in ascend.checks(program):
+            if check.cost < 2_000_000:  # the few larger cases are about rounding, and take no path of their own
+                print(check.name, check.pair, check.shape)  # shown if the check raises
+                check.run()
     lines, branches = Counter(), Counter()
     for file in json.loads(succeed("gcov", "-b", "--json-format", "-t", "program-runner.gcda", cwd=folder))["files"]:
         name = re.sub(r"\w+/\.\./", "", file["file"])
@@ -62,9 +64,18 @@ def described(text, number):
     return f"{functions[-1] if functions else ''}: {lines[-1].strip()}"
 
 
+SPECS = {
+    "softmax": {},
+    "backward": {"op": "log_softmax", "autograd": True, "adjust": "{from: -inf, to: 0}"},
+    "log_prob": {"op": "log_prob", "entropy": True, "scale": True, "autograd": True},
+    "attention": {"scale": True, "mask": "drop", "causal": True, "adjust": "{from: -inf, to: 0}", "autograd": True},
+}
+
+
 @pytest.mark.parametrize("target", CHIPS)
-def test_every_line_branch_and_second_trip(target, tmp_path, monkeypatch):
-    spec = spec_of(dtypes="[fp32, bf16]")
+@pytest.mark.parametrize("name", ["softmax", *(pytest.param(name, marks=pytest.mark.full) for name in [*SPECS][1:])])
+def test_every_line_branch_and_second_trip(name, target, tmp_path, monkeypatch):
+    spec = spec_of(dtypes="[fp32, bf16]", **SPECS[name])
     files, lines, branches = reached(spec, target, tmp_path, monkeypatch)
     assert {name for name, _ in lines} >= {name for name in files if not name.endswith(("_data.h", "_launch.h"))}
     missed = {}
