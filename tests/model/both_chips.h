@@ -192,3 +192,26 @@ FACT(NarrowingRoundsToNearestEven)
 
 FAULT(ScalarReadPastTheEnd, "gm-bounds") { x.GetValue(N); }
 FACT(ScalarReadOfAnInput) { EXPECT(x[3].GetValue(2) == 5); }
+
+// As memory from aclrtMalloc is, once the host has written it.
+inline GlobalTensor<float> Uploaded()
+{
+    static float data[8] = {7};
+    model::globalBuffers.emplace_back("uploaded", data, sizeof data, model::GlobalBuffer::IN_PLACE);
+    GlobalTensor<float> tensor;
+    tensor.SetGlobalBuffer(data);
+    return tensor;
+}
+FACT(ScalarReadOfWhatTheHostWrote) { EXPECT(Uploaded().GetValue(0) == 7); }
+FAULT(ScalarReadAfterAWrite, "not-modelled")
+{
+    const auto tensor = Uploaded();
+    Write(tensor);
+    tensor.GetValue(0);
+}
+FAULT(WriteAfterAScalarRead, "gm-bounds")
+{
+    const auto tensor = Uploaded();
+    tensor.GetValue(0);
+    Write(tensor);
+}

@@ -94,7 +94,7 @@ def test_a_demo_checks_the_forward_and_the_backward(name, target, tmp_path):
     command(tmp_path / "a.yaml", "--out", tmp_path)
     folder = build(tmp_path / "a" / target, tmp_path / "build")
     rows_only = "[A R]" in demo(folder, "x").stderr
-    for shape in [(1166, 20), (7, 100), (2, 0)] if rows_only else [(3, 50, 7), (9, 700, 1), (2, 0, 3)]:
+    for shape in [(1166, 20), (7, 100), (2, 0)] if rows_only else [(3, 50, 7), (3, 9001, 1), (2, 0, 3)]:
         done = demo(folder, *shape)
         assert (done.returncode, done.stdout.count("PASS")) == (0, 2), done.stdout + done.stderr
 

@@ -132,7 +132,7 @@ public:
     // The scalar pipe reads through a cache of its own, which no write by a copy or by another core reaches.
     T GetValue(uint64_t index, MODEL_AT) const
     {
-        if (buffer == nullptr || buffer->role != model::GlobalBuffer::INPUT) {
+        if (buffer == nullptr || !buffer->TakeAsInput()) {
             model::Fault(at, "not-modelled", "GetValue is modelled only for an input, which nothing writes");
         }
         const int64_t first = offset + index * sizeof(T);

@@ -70,7 +70,7 @@ public:
     void Store(int64_t offset, int64_t bytes, const uint8_t* from, Where at)
     {
         CheckBounds(offset, bytes, "writes", at);
-        if (role == INPUT) {
+        if (role == INPUT || isTakenAsInput) {
             Fault(at, "gm-bounds", "writes to %s, which is an input", name);
         }
         const Stamp mine = Mine();
@@ -90,6 +90,13 @@ public:
         }
         std::copy_n(from, bytes, data + offset);
         writtenEnd = std::max(writtenEnd, offset + bytes);
+    }
+
+    // Memory from aclrtMalloc has no role. It is an input if it was written before this launch, and is not during it.
+    bool TakeAsInput()
+    {
+        isTakenAsInput = role == INPUT || (role == IN_PLACE && writtenEnd == 0);
+        return isTakenAsInput;
     }
 
     void CheckBounds(int64_t offset, int64_t bytes, const char* verb, Where at) const
@@ -142,6 +149,7 @@ private:
         }
     }
 
+    bool isTakenAsInput = false;
     Stamp* const writers;
     Stamp* readers = nullptr;  // most outputs are never read
 };
