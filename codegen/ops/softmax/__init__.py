@@ -1,5 +1,7 @@
 """softmax: y = exp(x - max) / sum."""
 
+from dataclasses import replace
+
 from codegen.dtypes import Exact
 from codegen.ops.table import MAX_SUM, SCALE, SUM, Op, Operand, Per, Role, Scalar
 
@@ -16,8 +18,9 @@ MASK_LAYOUT = (
 DY, Y = (Operand(name, Per.ELEMENT, Role.IN, "output") for name in ("dy", "y"))
 DX = Operand("dx", Per.ELEMENT, Role.OUT, "input")
 
-# A hidden entry has y = 0, which already makes its gradient 0, so the backward needs no mask.
-BACKWARD = Op("softmax_backward", (DY, Y, DX), SUM, scalars=(SCALE,))
+# A hidden entry has y = 0, which already makes its gradient 0, so the backward needs no mask. With `queries`, it
+# need not even read what `causal` hides.
+BACKWARD = Op("softmax_backward", (DY, Y, DX), SUM, scalars=(SCALE, replace(QUERIES, when="causal")))
 OP = Op(
     "softmax",
     (Operand("x", Per.ELEMENT, Role.IN, "input"), BOOL_MASK, ADDED_MASK, Operand("y", Per.ELEMENT, Role.OUT, "output")),

@@ -18,7 +18,8 @@ def _plan(spec: SoftmaxSpec, chip: Chip, backward: bool) -> Plan:
     if spec.is_fused:
         return (MapPlan if backward else ReducePlan)(spec, chip)
     if backward:
-        return (MaskedBackwardPlan if spec.op == "log_softmax" and spec.drops_entries else BackwardPlan)(spec, chip)
+        masks = spec.drops_entries if spec.op == "log_softmax" else spec.causal
+        return (MaskedBackwardPlan if masks else BackwardPlan)(spec, chip)
     return (MaskedPlan if spec.hides_entries else Plan)(spec, chip)
 
 

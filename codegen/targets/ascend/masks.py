@@ -27,6 +27,20 @@ class _Masks(Plan):
         return self.mask in ("keep", "drop")
 
     @property
+    def hides_future(self) -> bool:
+        """Whether it overwrites what lies past the diagonal."""
+        return self.spec.causal
+
+    @property
+    def read_step(self) -> int:
+        """Where hidden keys are skipped, a row is read up to a multiple of this many.
+
+        That is a cache line of 16-bit values. The 950 sums four lines at a time, so a row keeps its bits only if the
+        hidden lines that its group adds to it come in fours.
+        """
+        return 256 if self.is_invariant else self.chip.line // 2
+
+    @property
     def layout(self) -> Layout:
         return Layout.ROWS
 
@@ -46,7 +60,7 @@ class _Masks(Plan):
     def _mask_steps(self) -> Iterator[str]:
         if self.mask:
             yield f"{self.chip.folder}/{'drop' if self.drops else 'add'}"
-        if self.spec.causal:
+        if self.hides_future:
             yield from (f"{self.chip.folder}/row_ends", "future")
 
     def _inputs(self, slots: Slots) -> Buffer:
@@ -80,15 +94,6 @@ class MaskedPlan(_Masks):
     def skips_hidden(self) -> bool:
         return self.spec.causal
 
-    @property
-    def read_step(self) -> int:
-        """Under `causal`, a row is read up to a multiple of this many keys.
-
-        That is a cache line of 16-bit values. The 950 sums four lines at a time, so a row keeps its bits only if the
-        hidden lines that its group adds to it come in fours.
-        """
-        return 256 if self.is_invariant else self.chip.line // 2
-
     def _mask_steps(self) -> Iterator[str]:
         yield from super()._mask_steps()
         yield "prepare"
@@ -112,6 +117,22 @@ class MaskedPlan(_Masks):
 
 @dataclass(frozen=True)
 class MaskedBackwardPlan(_Masks, BackwardPlan):
-    """log_softmax's. The dy of a hidden entry counts in the sum, so all is read, and its dx is then set to 0."""
+    """In softmax, a hidden entry has a y of 0, so it adds nothing to the sum and its dx is 0 already.
+
+    In log_softmax its dy counts in the sum, so all is read, and its dx is then set to 0.
+    """
 
     backward: bool = True
+
+    @property
+    def skips_hidden(self) -> bool:
+        return self.spec.op == "softmax"
+
+    @property
+    def hides_future(self) -> bool:
+        return self.spec.causal and not self.skips_hidden
+
+    def _mask_steps(self) -> Iterator[str]:
+        yield from super()._mask_steps()
+        if self.skips_hidden:
+            yield "zero"

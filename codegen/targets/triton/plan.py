@@ -81,8 +81,7 @@ class Kernels:
         self.skips = has_index or spec.causal  # whether a tile may need only its first positions, or none
         # Differences from the max are scaled, unless the scale came before an added mask.
         self.scales = spec.scale and not (spec.has_added_mask and stage.masks)
-        # softmax's backward is right without `queries`, but with it the hidden entries need not be read.
-        self.scalars = list(dict.fromkeys(stage.scalars + ["queries"] * spec.causal))
+        self.scalars = stage.scalars
 
     @property
     def statistics(self) -> str:
