@@ -1,11 +1,10 @@
-"""Compiles the `auto` Triton module for sm_90 and prints what the compiler made of it. It needs no GPU."""
+"""Compiles a Triton module for sm_90 and prints what the compiler made of it. It needs no GPU."""
 
 from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.gpu_cases import GpuCase, gpu_cases
-from benchmarks.shapes import ROOT
+from benchmarks.gpu_cases import GpuCase, suites
 from codegen import load_spec
 from codegen.execute.choose import named_pair
 from codegen.execute.triton import Compiled, TritonProgram
@@ -17,9 +16,11 @@ from codegen.spec import SoftmaxSpec
 HEADERS = ["tensor", "kernels", "tile", "programs", "instructions", "registers", "spills", "load / store bits"]
 
 
-def compile_case(case: GpuCase, backward: bool = False, module: Path | None = None) -> list[Compiled]:
-    """For a backward, it is dy that has the case's strides."""
-    spec = load_spec(ROOT / "specs" / "auto.yaml")
+def compile_case(
+    case: GpuCase, backward: bool = False, module: Path | None = None, suite: str = "auto"
+) -> list[Compiled]:
+    """For a softmax's backward, it is dy that has the case's strides."""
+    spec = load_spec(suites()[suite].spec)
     assert isinstance(spec, SoftmaxSpec)
     program = TritonProgram(
         spec, {f"{spec.name}.py": module.read_text()} if module else generate_target(spec, "triton")
@@ -28,12 +29,14 @@ def compile_case(case: GpuCase, backward: bool = False, module: Path | None = No
     return program.compile_backward(pair, view) if backward else program.compile(pair, view)
 
 
-def table(backward: bool = False, module: Path | None = None, only: Sequence[str] = ()) -> Iterator[str]:
+def table(
+    backward: bool = False, module: Path | None = None, only: Sequence[str] = (), suite: str = "auto"
+) -> Iterator[str]:
     """The lines of a Markdown table."""
     yield from (f"| {' | '.join(row)} |" for row in (HEADERS, ["---"] * len(HEADERS)))
-    for case in gpu_cases():
+    for case in suites()[suite].cases:
         if not only or any(text in case.label for text in only):
-            launches = compile_case(case, backward, module)
+            launches = compile_case(case, backward, module, suite)
             row = [
                 case.label,
                 " + ".join(launch.name.split("_")[1] for launch in launches),
@@ -49,11 +52,12 @@ def table(backward: bool = False, module: Path | None = None, only: Sequence[str
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks.sm90", description=__doc__)
+    parser.add_argument("--suite", default="auto", choices=suites(), metavar="SPEC", help="%(choices)s")
     parser.add_argument("--backward", action="store_true", help="the backward kernels instead")
-    parser.add_argument("--module", type=Path, metavar="FILE", help="another softmax_auto.py, such as an older one")
+    parser.add_argument("--module", type=Path, metavar="FILE", help="another module of that spec, such as an older one")
     parser.add_argument("--only", nargs="+", default=(), metavar="TEXT", help="only labels with such a text")
     arguments = parser.parse_args()
-    for line in table(arguments.backward, arguments.module, arguments.only):
+    for line in table(arguments.backward, arguments.module, arguments.only, arguments.suite):
         print(line, flush=True)
 
 

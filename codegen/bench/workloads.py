@@ -46,7 +46,7 @@ class Workload:
 
     def random_mask(self, x: torch.Tensor) -> torch.Tensor:
         """Attention's heads share it, as in [B, 1, Q, K]. The first key is never masked."""
-        sizes = (x.shape[0], 1, *x.shape[2:]) if x.dim() == 4 else x.shape
+        sizes = (*x.shape[:-3], 1, *x.shape[-2:]) if x.dim() > 2 else x.shape
         dropped = torch.rand(sizes, device=x.device) < MASKED_SHARE
         dropped[..., 0] = False
         if self.mask == "add":

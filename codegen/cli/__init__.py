@@ -48,7 +48,19 @@ def _explain(arguments: Namespace) -> int:
     return 0
 
 
-_COMMANDS = {"run": (parsers.run, _run), "verify": (parsers.verify, _verify), "explain": (parsers.explain, _explain)}
+def _bench(arguments: Namespace) -> int:
+    from codegen.bench import Options, bench
+
+    options = {name: value for name, value in vars(arguments).items() if name != "spec"}
+    return 0 if bench(load_one(arguments.spec), Options(**options)) else 1
+
+
+_COMMANDS = {
+    "run": (parsers.run, _run),
+    "verify": (parsers.verify, _verify),
+    "explain": (parsers.explain, _explain),
+    "bench": (parsers.bench, _bench),
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -6,7 +6,7 @@ from textwrap import dedent
 
 from codegen import __version__
 
-_STATUS = "exit status: 0 for success, 1 when --check or verify finds a fault, 2 for a bad spec, input or usage"
+_STATUS = "exit status: 0 for success, 1 when --check, verify or bench finds a fault, 2 for a bad spec, input or usage"
 _TARGETS = "ascend950, ascend910b or triton"
 _AXIS = "the axis of a --shape to reduce; default: 1 of three, but else or with a mask the last"
 _SPECS = "a YAML spec, or a folder of them"
@@ -30,7 +30,8 @@ def generate() -> ArgumentParser:
         other commands, each with its own --help:
           run SPEC       runs the generated source on your data
           verify SPEC    runs it on edge cases against float64 NumPy
-          explain SPEC   says which kernel and tiling a shape gets, why, and at what cost""",
+          explain SPEC   says which kernel and tiling a shape gets, why, and at what cost
+          bench SPEC     checks and times it on a real GPU or NPU, beside PyTorch""",
         "specs/ara_online_fp16.yaml",
         "specs --check",
     )
@@ -111,4 +112,22 @@ def explain() -> ArgumentParser:
     parser.add_argument("--backward", action="store_true", help="the gradient's kernels, for a spec with autograd")
     parser.add_argument("--trace", type=Path, metavar="FILE", help="write the predicted timeline, for Perfetto")
     parser.add_argument("--json", action="store_true", dest="as_json", help="print a line of JSON for each shape")
+    return parser
+
+
+def bench() -> ArgumentParser:
+    parser = _parser(
+        "bench",
+        "On a real GPU or NPU: runs verify's cases, and then times each shape beside PyTorch's own op.",
+        "specs/auto.yaml --report report.json",
+        "specs/log_prob.yaml --target ascend910b --shape 4096,151936 --dtype bf16",
+    )
+    parser.add_argument("spec", type=Path, metavar="SPEC", help="a YAML spec")
+    parser.add_argument("--target", metavar="T", help=f"{_TARGETS}; default: the spec's first whose device is here")
+    parser.add_argument(
+        "--shape", action="append", default=[], dest="shapes", metavar="SIZES", help="repeatable; default: typical ones"
+    )
+    parser.add_argument("--axis", type=int, metavar="N", help="the axis to reduce; default: 1 of three, else the last")
+    parser.add_argument("--dtype", metavar="D", help="only this pair, such as bf16 or fp16_fp32")
+    parser.add_argument("--report", type=Path, metavar="FILE", help="write the results, chip and versions as JSON")
     return parser

@@ -8,7 +8,7 @@ from codegen.loading import load_spec
 from codegen.spec import Spec
 from codegen.spec.problems import suggest
 
-COMMANDS = ("run", "verify", "explain")
+COMMANDS = ("run", "verify", "explain", "bench")
 
 
 def _files(path: Path) -> list[Path]:

@@ -199,7 +199,7 @@ def test_bad_usage_is_status_2(home, capsys, words, cause):
     assert cause in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("words", [[], ["run"], ["verify"], ["explain"]])
+@pytest.mark.parametrize("words", [[], ["run"], ["verify"], ["explain"], ["bench"]])
 def test_help_has_examples(words):
     assert "examples:\n  softmax-codegen" in command(*words, "--help").stdout
 
