@@ -56,7 +56,7 @@ def run(rank, target, device, store):
         outcomes = [with_gradient(log_prob, shard, index, **sharded)]
         distributed.all_gather = all_gather
         assert len(sent) == number + 1 and sent[-1].numel() <= 5 * index.numel()
-        if number == 0:
+        if number == 0 and target == "triton":  # the stand-in for an NPU lacks the collectives that compiled code calls
             compiled = torch.compile(log_prob, fullgraph=True, backend="aot_eager")
             outcomes.append(with_gradient(compiled, shard, index, **sharded))
 
