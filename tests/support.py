@@ -31,8 +31,18 @@ def shipped(stem):
     return load_spec(SPECS / f"{stem}.yaml")
 
 
-def program(spec, target):
-    return load_program(spec, target, generate_target(spec, target))
+def program(spec, target, only=None):
+    return load_program(spec, target, generate_target(spec, target), only)
+
+
+def passes(checks, most_work=float("inf")):
+    """Runs those of `verify`'s checks that cost no more than this."""
+    ran = 0
+    for check in checks:
+        if check.cost <= most_work:
+            print(check.name, check.pair, check.shape)  # shown if the check raises
+            ran += check.run() is not None
+    assert ran >= 5
 
 
 def compared(spec, pair, x, y):

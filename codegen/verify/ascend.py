@@ -30,7 +30,11 @@ INVARIANT_CORES = (None, 1, 7)
 def checks(program: AscendProgram, shapes: Sequence[Typed] = ()) -> Iterator[Check]:
     """`shapes` are the user's own."""
     for pair in program.spec.dtypes:
-        own = [*named_checks(program, pair), *geometry_checks(program, pair), *invariance_checks(program, pair)]
+        own = [
+            *named_checks(program, pair),
+            *geometry_checks(program, pair, GEOMETRY_WORK),
+            *invariance_checks(program, pair),
+        ]
         for check in (*own, *(_own_shape(program, pair, typed) for typed in shapes)):
             yield replace(check, name=f"gradient, {check.name}") if program.backward else check
 

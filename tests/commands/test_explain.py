@@ -108,6 +108,22 @@ def test_what_cannot_be_explained_says_why(explain, stem, shape, cause):
     assert cause in explain(stem, *shape.split(), status=2)
 
 
+def test_a_fused_op_reads_x_once_in_each_direction(explain):
+    forward, backward = (explain("log_prob", "64,50257", "--json", *more) for more in ([], ["--backward"]))
+    assert (forward["reads"], backward["reads"]) == (pytest.approx(1, abs=0.001), 1)
+    assert 1.99 < backward["floor_bytes"] / forward["floor_bytes"] < 2.01
+    report = explain("log_prob", "1,151936", "--target", "triton", "--json")
+    assert (report["kernel"], report["reads"]) == ("split_online", 1)
+
+
+def test_causal_rows_are_half_read_and_a_mask_has_its_own_shape(explain):
+    square, wide = (explain("attention", shape, "--json") for shape in ("2,4,1024,1024", "2,4096,1,1024"))
+    assert square["reads"] < 0.6 and wide["reads"] == 1 and square["mask_shape"] == [2, 1, 1024, 1024]
+    padding = explain("attention", "2,4,1024,1024", "--mask-shape", "2,1,1,1024", "--json")
+    assert padding["memory_bytes_read"] < square["memory_bytes_read"]
+    assert "does not broadcast" in explain("attention", "4,8", "--mask-shape", "3,8", status=2)
+
+
 def test_a_triton_backward_needs_autograd(explain):
     forward, backward = (
         explain("auto", "64,512", "--target", "triton", "--json", *more) for more in ([], ["--backward"])

@@ -17,17 +17,26 @@ from codegen.verify import ascend, results
 OUTPUT = ROOT / "generated"
 
 
-def test_the_main_spec_passes_and_says_what_is_not_checked(capsys):
-    assert main(["verify", str(SPECS / "ara_online_fp16.yaml"), "--target", "950", "--sources", str(OUTPUT)]) == 0
+@pytest.fixture
+def few_launches(monkeypatch):
+    """For tests of the command. Those in tests/kernels run the launches that this leaves out."""
+    monkeypatch.setattr(ascend, "GEOMETRY_WORK", 600_000)
+    monkeypatch.setattr(ascend, "MOST_WORK", 300_000)
+
+
+def test_the_main_spec_passes_and_says_what_is_not_checked(capsys, few_launches):
+    words = ["--target", "950", "--sources", str(OUTPUT), "--shape", "3,11,2,7", "--shape", "2x9", "--axis", "1"]
+    assert main(["verify", str(SPECS / "ara_online_fp16.yaml"), *words]) == 0
     shown = capsys.readouterr().out
     assert all(text in shown for text in ["Passed: ", "masked first chunk", "launcher", "1 ulp", "No NPU ran it"])
+    assert "[3, 11, 14]" in shown and "--shape [2, 9]" in shown
     assert not re.search(r"\b1\.00\b|prove", shown, re.IGNORECASE)
 
 
 def test_a_triton_module_is_run_and_compiled(capsys):
-    assert main(["verify", str(SPECS / "adjust_softmax_res.yaml"), "--target", "triton"]) == 0
+    assert main(["verify", str(SPECS / "adjust_softmax_res.yaml"), "--target", "triton", "--shape", "5,37"]) == 0
     shown = capsys.readouterr().out
-    assert all(text in shown for text in ["Passed: ", "every row matches", "registers"])
+    assert all(text in shown for text in ["Passed: ", "every row matches", "registers", "--shape [5, 37]"])
 
 
 @pytest.mark.full
@@ -72,7 +81,9 @@ MORE_EDITS = {
 
 
 @pytest.mark.parametrize("name", [*EDITS, *(pytest.param(name, marks=pytest.mark.full) for name in MORE_EDITS)])
-def test_a_broken_kernel_fails(name, tmp_path, capsys, monkeypatch):
+def test_a_broken_kernel_fails(name, tmp_path, capsys, monkeypatch, request):
+    if name in EDITS and EDITS[name][0] != AUTO:
+        request.getfixturevalue("few_launches")
     text, old, new, finding = (EDITS | MORE_EDITS)[name]
     (tmp_path / "spec.yaml").write_text(text)
     files = codegen.generate(spec_of(text))
@@ -83,6 +94,30 @@ def test_a_broken_kernel_fails(name, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(results, "MOST_FAILURES", 1)  # or one rare fault would make it run every check
     assert main(["verify", str(tmp_path / "spec.yaml"), "--sources", str(tmp_path)]) == 1
     assert re.search(f"FAILED.*{finding}", capsys.readouterr().out, re.DOTALL)
+
+
+def test_only_a_users_own_shape_finds_a_fault_that_only_it_has(tmp_path, capsys, few_launches):
+    files = codegen.generate(spec_of(ONLINE))
+    for path, source in files.items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(source.replace("op.Process();", "if (tiling.totalRLen != 7777) op.Process();"))
+    (tmp_path / "spec.yaml").write_text(ONLINE)
+    assert main(["verify", str(tmp_path / "spec.yaml"), "--sources", str(tmp_path), "--shape", "2,7777"]) == 1
+    assert re.findall(r"FAILED.*: fp16, (.*), shape", capsys.readouterr().out) == ["--shape [2, 7777]"]
+
+
+@pytest.mark.parametrize(
+    ("stem", "words", "cause"),
+    [
+        ("auto", "--shape 4,0", "each at least 1"),
+        ("auto", "--shape 8192,8192", "at most 2^25"),
+        ("auto", "--axis 1", "needs one"),
+        ("attention", "--shape 2,3,4 --axis 1", "need the last axis"),
+    ],
+)
+def test_a_bad_shape_is_refused_before_anything_is_built(stem, words, cause, capsys):
+    assert main(["verify", str(SPECS / f"{stem}.yaml"), *words.split()]) == 2
+    assert cause in capsys.readouterr().err
 
 
 def test_a_target_picks_the_specs_that_have_it(capsys):

@@ -26,4 +26,4 @@ def test_one_large_value_then_many_equal_ones_stay_well_inside_the_bound(target,
     pair, x = spec.dtypes[0], np.zeros(shape)
     x[:, 0] = np.random.default_rng(0).uniform(8, 18, x[:, 0].shape)
     x = rounded(x, pair.input)
-    assert error_of(program(spec, target), pair, x, Platform(CHIPS[target].ub_size, 1)).ratio < 0.5
+    assert error_of(program(spec, target, only=pair), pair, x, Platform(CHIPS[target].ub_size, 1)).ratio < 0.5

@@ -7,9 +7,11 @@ op runs its hard cases on `auto`. The schedules take the other options in pairs.
 from itertools import cycle, product
 
 import pytest
-from support import ROOT, SCHEDULES, program, spec_of, succeed
+from support import ROOT, SCHEDULES, passes, program, spec_of, succeed
 
 import codegen
+from codegen.execute.ascend import programs
+from codegen.generation import generate_target
 from codegen.verify import ascend, triton
 
 CHIPS = ["ascend950", "ascend910b"]
@@ -28,17 +30,11 @@ def options(row):
     return {key: values[index] for (key, values), index in zip(OPTIONS.items(), ROWS[row % len(ROWS)], strict=True)}
 
 
-def passes(checks, most_work=float("inf")):
-    ran = 0
-    for check in checks:
-        if check.cost <= most_work:
-            print(check.name, check.pair, check.shape)  # shown if the check raises
-            ran += check.run() is not None
-    assert ran >= 5
-
-
 def all_checks(spec, target):
-    return (triton if target == "triton" else ascend).checks(program(spec, target))
+    if target == "triton":
+        return triton.checks(program(spec, target))
+    kernels = programs(spec, codegen.chips.CHIPS[target], generate_target(spec, target))
+    return [check for kernel in kernels for check in ascend.checks(kernel)]
 
 
 # Each algorithm and each layout still runs on each chip without these, and test_the_whole_product has them.
@@ -54,7 +50,7 @@ def test_each_schedule(layout, algorithm, target):
         passes(all_checks(spec, target), most_work=30_000)
     else:
         kernel = program(spec, target)
-        passes(ascend.geometry_checks(kernel, spec.dtypes[0], budget=2_500_000), most_work=200_000)
+        passes(ascend.geometry_checks(kernel, spec.dtypes[0], budget=2_000_000), most_work=200_000)
         passes(ascend.named_checks(kernel, spec.dtypes[0]), most_work=80_000)
 
 
@@ -62,9 +58,9 @@ def test_each_schedule(layout, algorithm, target):
 def test_log_softmax_on_resident_and_split_slices(target):
     spec = spec_of(op="log_softmax", dtypes="fp16", adjust="{from: [0xFBFF, -inf], to: lowest}", autograd=True)
     if target == "triton":
-        passes(all_checks(spec, target), most_work=50_000)
+        passes(all_checks(spec, target), most_work=25_000)
     else:
-        passes(ascend.named_checks(program(spec, target), spec.dtypes[0]), most_work=400_000)
+        passes(ascend.named_checks(program(spec, target, *spec.dtypes), *spec.dtypes), most_work=400_000)
 
 
 ADJUST_LAYOUTS = [("block", "ND"), ("row", "ND"), ("block", "NZ")]

@@ -33,8 +33,23 @@ ADJUST = "adjust: {from: [lowest, -inf], to: lowest}"
         pytest.param("algorithm: recompute\nlayout: AR\ndtypes: fp32", marks=pytest.mark.full),
         pytest.param("algorithm: full_load\ndtypes: fp32", marks=pytest.mark.full),
         pytest.param(f"algorithm: full_load\ndtypes: fp32\nautograd: true\n{ADJUST}", marks=pytest.mark.full),
+        pytest.param("op: log_prob\ndtypes: fp32\nentropy: true\nscale: true\nautograd: true", marks=pytest.mark.full),
+        pytest.param("op: cross_entropy\ndtypes: bf16\nautograd: true", marks=pytest.mark.full),
+        pytest.param("op: logsumexp\ndtypes: fp16\nautograd: true", marks=pytest.mark.full),
+        pytest.param((SPECS / "attention.yaml").read_text(), marks=pytest.mark.full),
     ],
-    ids=["auto", "online", "adjust_softmax_res", "recompute", "full_load", "full_load with a backward"],
+    ids=[
+        "auto",
+        "online",
+        "adjust_softmax_res",
+        "recompute",
+        "full_load",
+        "full_load with a backward",
+        "log_prob",
+        "cross_entropy",
+        "logsumexp",
+        "attention",
+    ],
 )
 def test_every_line_and_branch_is_reached_and_every_loop_repeats(text):
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}

@@ -1,0 +1,104 @@
+"""`run` with an index, a scale and a mask."""
+
+import numpy as np
+import pytest
+from support import ROOT, SPECS, shipped, spec_of
+
+import codegen
+from codegen import CodegenError
+from codegen.cli import main
+
+TARGETS = ["ascend950", "triton"]
+X = np.random.default_rng(0).normal(size=(2, 3, 4, 5)).astype(np.float32)
+
+
+def log_softmax(z, axis):
+    z = z.astype(np.float64)
+    return z - np.logaddexp.reduce(z, axis, keepdims=True)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("axis", [0, 2, -1])
+def test_log_prob_on_any_axis(target, axis):
+    index = np.random.default_rng(1).integers(X.shape[axis], size=np.delete(X.shape, axis), dtype=np.int32)
+    found = codegen.run(shipped("log_prob"), X, target, axis, index=index, scale=0.5, ignore_index=1)
+    logs, counts = log_softmax(0.5 * X, axis), index != 1
+    want = {
+        "log_prob": np.take_along_axis(logs, np.expand_dims(index, axis), axis).squeeze(axis),
+        "logsumexp": np.logaddexp.reduce(0.5 * X, axis),
+        "entropy": -(np.exp(logs) * logs).sum(axis),
+    }
+    assert found._fields == tuple(want)
+    np.testing.assert_allclose(found, [each * counts for each in want.values()], atol=2e-5)
+
+
+def test_cross_entropy_gives_each_slices_loss_and_logsumexp_one_array():
+    losses = codegen.run(shipped("cross_entropy"), [[1.0, 2], [1e8, 1e8], [7, 7]], "triton", index=[0, 0, -100])
+    np.testing.assert_allclose(losses, [1.3132617, 0.6931472, 0], 1e-6)
+    assert codegen.run(spec_of(op="logsumexp", dtypes="fp32"), [3.0, -np.inf], "triton") == 3
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("sizes", [None, (), (5,), (4, 1), (2, 1, 4, 5), (3, 1, 5)], ids=str)
+def test_a_mask_broadcasts(target, sizes):
+    mask = None if sizes is None else np.random.default_rng(2).random(sizes) < 0.3
+    hidden = ~np.tri(4, 5, 1, bool) | (False if mask is None else mask)
+    with np.errstate(invalid="ignore"):
+        want = np.nan_to_num(np.exp(log_softmax(np.where(hidden, -np.inf, 2 * X), -1)))
+    np.testing.assert_allclose(codegen.run(shipped("attention"), X, target, scale=2, mask=mask), want, 2e-5)
+
+
+INDEX = np.zeros((2, 4, 5), int)
+
+
+@pytest.mark.parametrize(
+    ("stem", "options", "cause"),
+    [
+        ("log_prob", {}, "also `index`, or --index"),
+        (
+            "log_prob",
+            {"index": INDEX + 3 * (np.arange(40).reshape(2, 4, 5) == 27)},
+            r"index\[1, 1, 2\] is 3, .*\[0, 3\)",
+        ),
+        ("log_prob", {"index": INDEX - 1}, "is -1, .* 39 more"),
+        ("log_prob", {"index": INDEX + 2**32}, "is 4294967296"),
+        ("log_prob", {"index": INDEX - 100, "ignore_index": 0}, "is -100"),
+        ("log_prob", {"index": INDEX[0]}, r"index must be \[2, 4, 5\]"),
+        ("log_prob", {"index": INDEX * 1.0}, "must hold integers"),
+        ("log_prob", {"index": INDEX, "ignore_index": 2**63}, "fits int64"),
+        *(("log_prob", {"index": INDEX, "scale": bad}, "scale must be") for bad in (0, -1, np.nan, 1e39, 1e-50, "2")),
+        ("log_prob", {"index": INDEX, "mask": X > 0}, "that is for op: softmax or log_softmax"),
+        ("cross_entropy", {"index": INDEX, "scale": 2}, "add `scale: true`"),
+        ("auto", {"index": INDEX}, "that is for op: log_prob or cross_entropy"),
+        ("auto", {"mask": X > 0}, "add `mask: keep`"),
+        ("attention", {"mask": X}, "not bool"),
+        ("attention", {"mask": np.ones(4, bool)}, "does not broadcast"),
+        ("attention", {"axis": 1}, "need the last axis"),
+        ("attention", {"sources": "nowhere"}, "nowhere has no folder"),
+    ],
+)
+def test_a_bad_argument_says_what_to_change(stem, options, cause):
+    with pytest.raises(CodegenError, match=cause):
+        codegen.run(shipped(stem), X, **options)
+
+
+def test_the_command_writes_several_results_as_one_npz(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    np.save("x.npy", [[0, 2, -np.inf]])
+    np.save("index.npy", [1])
+    words = ["run", str(SPECS / "log_prob.yaml"), "--input", "x.npy", "--index", "index.npy", "--scale", "0.5"]
+    assert main([*words, "--output", "y.npy"]) == 2 and ".npz" in capsys.readouterr().err
+    assert main([*words, "--output", "y.npz"]) == 0
+    saved = {name: round(array.item(), 4) for name, array in np.load("y.npz").items()}
+    assert saved == {"log_prob": -0.3133, "logsumexp": 1.3133, "entropy": 0.5822}
+
+
+def test_the_command_runs_edited_sources(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    module = ROOT / "generated/ara_online_fp16/triton/softmax_ara_online.py"
+    (tmp_path / "triton").mkdir()
+    (tmp_path / "triton" / module.name).write_text(module.read_text().replace("= 1 / x_sum", "= 3 / x_sum"))
+    np.save("x.npy", np.zeros((1, 2)))
+    words = ["--target", "triton", "--sources", ".", "--input", "x.npy", "--output", "y.npy"]
+    assert main(["run", str(SPECS / "ara_online_fp16.yaml"), *words]) == 0
+    assert np.load("y.npy").tolist() == [[1.5, 1.5]]

@@ -1,0 +1,106 @@
+"""The checks of `verify` for the fused ops, the backward kernels and the options of `auto`.
+
+Each op meets each target, and each option meets each target once. `--full` runs every check of every combination.
+"""
+
+from itertools import product
+
+import pytest
+from support import passes, program, spec_of
+
+from codegen.chips import CHIPS
+from codegen.execute.ascend import AscendProgram, programs
+from codegen.generation import generate_target
+from codegen.verify import ascend, triton
+
+ZEROED = "{from: -inf, to: 0}"
+LOG_PROB = {"op": "log_prob", "entropy": True, "scale": True}
+ATTENTION = {"scale": True, "mask": "drop", "causal": True, "adjust": ZEROED}
+
+
+def named(value):
+    return " ".join(f"{key}={each}" for key, each in value.items()) if isinstance(value, dict) else None
+
+
+@pytest.mark.parametrize(
+    ("target", "keys"),
+    [
+        ("ascend950", LOG_PROB | {"dtypes": "bf16"}),
+        ("ascend910b", LOG_PROB | {"dtypes": "fp32", "batch_invariant": True}),
+        ("ascend950", ATTENTION | {"op": "log_softmax", "dtypes": "fp32", "adjust": None, "mask": "keep"}),
+        ("ascend910b", ATTENTION | {"dtypes": "bf16"}),
+    ],
+    ids=named,
+)
+def test_a_forward_and_its_backward_on_ascend(target, keys):
+    spec = spec_of(autograd=True, **keys)
+    for kernel in programs(spec, CHIPS[target], generate_target(spec, target)):
+        passes(ascend.named_checks(kernel, *spec.dtypes), most_work=80_000)
+        passes(ascend.geometry_checks(kernel, *spec.dtypes, budget=1_200_000), most_work=200_000)
+        for check in ascend.invariance_checks(kernel, *spec.dtypes):
+            if check.shape.r in (63, 301, 70001):
+                check.run()
+
+
+@pytest.mark.parametrize(
+    ("target", "keys", "backward"),
+    [
+        ("ascend950", {"op": "logsumexp", "dtypes": "fp32", "scale": True}, False),
+        ("ascend910b", {"op": "logsumexp", "dtypes": "fp16", "autograd": True}, True),
+        ("ascend910b", {"op": "logsumexp", "dtypes": "bf16"}, False),
+        ("ascend950", {"op": "cross_entropy", "dtypes": "fp16"}, False),
+        ("ascend910b", {"op": "cross_entropy", "dtypes": "fp32", "autograd": True}, False),
+        ("ascend950", {"op": "cross_entropy", "dtypes": "fp32", "autograd": True}, True),
+        ("ascend950", {"dtypes": "fp32", "mask": "add", "scale": True, "batch_invariant": True}, False),
+        ("ascend910b", {"op": "log_softmax", "dtypes": "fp16", "mask": "add"}, False),
+        ("ascend950", {"dtypes": "[{input: fp16, output: fp32}]", "adjust": ZEROED, "autograd": True}, True),
+        ("ascend910b", {"op": "log_softmax", "dtypes": "fp32", "autograd": True}, True),
+    ],
+    ids=named,
+)
+def test_the_values_of_one_kernel_on_ascend(target, keys, backward):
+    spec = spec_of(**keys)
+    kernel = AscendProgram(spec, CHIPS[target], generate_target(spec, target), backward=backward, only=spec.dtypes[0])
+    passes(ascend.named_checks(kernel, *spec.dtypes), most_work=60_000)
+    for check in ascend.invariance_checks(kernel, *spec.dtypes):
+        check.run()
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        LOG_PROB | {"dtypes": "bf16"},
+        {"op": "logsumexp", "dtypes": "fp16"},
+        {"op": "cross_entropy", "dtypes": "fp32", "batch_invariant": True},
+        ATTENTION | {"dtypes": "fp32"},
+        {"op": "log_softmax", "dtypes": "bf16", "mask": "add", "scale": True},
+    ],
+    ids=named,
+)
+def test_on_triton(keys):
+    """Every small case, and then each kind of dearer check once."""
+    checks = list(triton.checks(program(spec_of(autograd=True, **keys), "triton")))
+    dearer = ["gradient, view: transposed", "small tiles: one row", "gradient, small tiles: unaligned rows"]
+    dearer += ["forms of scale", "forms of mask", "forms of index", "keepdim", "mean and sum", "shards of a group"]
+    chosen = [check for check in checks if check.shape.size <= 20 and check.cost <= 4096]
+    chosen += [check for check in checks if check.name == "batch invariance" and check.shape.r in (5, 203)]
+    passes([*chosen, *{check.name: check for check in checks[::-1] if check.name in dearer}.values()])
+
+
+FUSED = [{"op": "logsumexp"}, {"op": "cross_entropy"}, {"op": "log_prob"}, {"op": "log_prob", "entropy": True}]
+MASKED = [
+    {"op": op, "mask": mask, "causal": causal, "adjust": ZEROED if causal else None}
+    for op, mask, causal in product(["softmax", "log_softmax"], [None, "keep", "drop", "add"], [False, True])
+]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("target", [*CHIPS, "triton"])
+@pytest.mark.parametrize("option", [{}, {"scale": True, "batch_invariant": True}], ids=named)
+@pytest.mark.parametrize("keys", FUSED + MASKED, ids=named)
+def test_every_check_of_every_combination(keys, option, target):
+    spec = spec_of(dtypes="[fp32, fp16]" if option else "[fp32, bf16]", autograd=True, **keys, **option)
+    if target == "triton":
+        return passes(triton.checks(program(spec, target)))
+    for kernel in programs(spec, CHIPS[target], generate_target(spec, target)):
+        passes(ascend.checks(kernel))
