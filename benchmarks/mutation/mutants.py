@@ -32,7 +32,19 @@ _CPP = _SHARED | {
     "skipped trip": [(r"\+\+(\w+)\) \{", r"\1 += 2) {")],
     "lost statement": [(r"^(?!return|break)[+-]*[\w:.>\[\]-]+(<.*>)?(\(.*\)| [-+*/]?= .*)?;$", ";")],
     "wrong instruction": [(r"\bAdd\(", "Sub("), (r"\bMul\(", "Add("), (r"\bSub\(", "Add("), (r"\bMax\(", "Add(")],
-    "wrong name": _swaps("x y", "T1 T2", "max sum", "lines slabs", "rows columns", "width lanes", "r a0", "a1 a0"),
+    "wrong name": _swaps(
+        "x y",
+        "T1 T2",
+        "max sum",
+        "lines slabs",
+        "rows columns",
+        "width lanes",
+        "r a0",
+        "a1 a0",
+        "sum moment",
+        "queries heads",
+        "y dy",
+    ),
 }
 _PYTHON = _SHARED | {
     "logic": [(" and ", " or "), (" or ", " and "), (" & ", " | "), (r"\bnot ", ""), (r"\bTrue\b", "False")],
@@ -48,7 +60,17 @@ _PYTHON = _SHARED | {
     "lost statement": [(r"^([\w.]+(\[.*\])?\(.*\)|\w+ [-+*/]= .*|(\w+) = .*\b\3\b.*)$", "pass")],
     "lost mask": [(rf", mask={_ARGUMENT}(, other={_ARGUMENT})?", "")],
     "wrong instruction": [(r"\btl\.sum\(", "tl.max("), (r"\btl\.max\(", "tl.min(")],
-    "wrong name": _swaps("x y", "y dy", "x_max x_sum", "r a0", "a1 a0", "stride_r stride_a0", "BLOCK_R BLOCK_A0"),
+    "wrong name": _swaps(
+        "x y",
+        "y dy",
+        "x_max x_sum",
+        "r a0",
+        "a1 a0",
+        "stride_r stride_a0",
+        "BLOCK_R BLOCK_A0",
+        "x_sum x_moment",
+        "x_max log_sum",
+    ),
 }
 
 # Comments, strings and lines that run nothing.

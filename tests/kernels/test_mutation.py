@@ -1,6 +1,7 @@
 """A quick sample of `python -m benchmarks.mutation`."""
 
 import pytest
+from support import shipped
 
 from benchmarks.mutation.__main__ import verdicts
 from benchmarks.mutation.harmless import harmless_for
@@ -8,16 +9,19 @@ from benchmarks.mutation.judge import population
 from benchmarks.mutation.mutants import mutants_of
 
 
-@pytest.mark.parametrize("target", ["ascend950", "ascend910b", "triton"])
-def test_a_wrong_instruction_is_caught(target):
+@pytest.mark.parametrize(
+    ("stem", "target"), [("auto", "ascend950"), ("log_prob", "ascend910b"), ("attention", "triton")]
+)
+def test_a_wrong_instruction_is_caught(stem, target):
     """This kind of mistake changes the arithmetic, so the sample needs no new labels when the templates change."""
-    found = list(verdicts(target, count=1, seed=0, operator="wrong instruction"))
+    found = list(verdicts(shipped(stem), target, count=1, seed=0, operator="wrong instruction"))
     assert [verdict.outcome for _, verdict in found] == ["caught"], found
 
 
 @pytest.mark.parametrize("targets", [["ascend950", "ascend910b"], ["triton"]], ids=["ascend", "triton"])
 def test_each_listed_survivor_still_exists(targets):
-    mutants = [mutant for target in targets for mutant in population(target)]
+    specs = map(shipped, ["auto", "log_prob", "attention"])
+    mutants = [mutant for spec in specs for target in targets for mutant in population(spec, target)]
     assert [entry for entry in harmless_for(targets[0]) if not any(map(entry.covers, mutants))] == []
 
 
