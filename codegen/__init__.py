@@ -1,26 +1,33 @@
 """Generates softmax kernels in Ascend C and Triton from one YAML spec."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from codegen.errors import CodegenError, SpecError
-from codegen.generation import generate
-from codegen.loading import load_spec
 
 if TYPE_CHECKING:
     from codegen.execute.run import run
     from codegen.execute.torch_modules import torch_module
+    from codegen.generation import generate
+    from codegen.loading import load_spec
 
 __version__ = "0.1.0"
 __all__ = ["CodegenError", "SpecError", "generate", "load_spec", "run", "torch_module"]
 
+# Each is imported on first use. Generating must not wait for NumPy, and the command line not even for the spec's model.
+_HOMES = {
+    "generate": "generation",
+    "load_spec": "loading",
+    "run": "execute.run",
+    "torch_module": "execute.torch_modules",
+}
+
 
 def __getattr__(name: str) -> Any:
-    if name == "run":  # it brings NumPy, which generating must not wait for
-        from codegen.execute.run import run
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"codegen.{_HOMES[name]}"), name)
 
-        return run
-    if name == "torch_module":
-        from codegen.execute.torch_modules import torch_module
 
-        return torch_module
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -5,16 +5,18 @@ import re
 import signal
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from queue import SimpleQueue
 from typing import IO, NamedTuple
 
 from codegen.errors import CodegenError, KernelFault, Trouble
 
 # A child limits its own CPU time with SIGPROF. One that waits without computing gets this many times as long.
 PATIENCE = 20
+GRACE_SECONDS = 0.5  # for stopped tasks to clear away their files
 
 _SHORTAGES = {
     "ran out of memory": r"bad_alloc|out of memory|(cannot|can't|unable to) allocate|memory exhausted|MemoryError"
@@ -32,7 +34,7 @@ _OUTSIDE_SIGNALS = {
 }
 
 _running: set["subprocess.Popen[bytes]"] = set()
-_stopping = threading.Event()
+_task = threading.local()  # in a thread of `together`, it has the event that stops it
 
 
 class Stopped(Exception):
@@ -46,7 +48,7 @@ class Ended(NamedTuple):
 
 
 def check_stopped() -> None:
-    if _stopping.is_set():
+    if hasattr(_task, "stopping") and _task.stopping.is_set():
         raise Stopped
 
 
@@ -126,16 +128,35 @@ def blame(who: str, ended: Ended, seconds: float) -> CodegenError:
 
 
 def together(tasks: Sequence[Callable[[], object]], threads: int) -> None:
-    """Runs tasks whose work is in child processes. The first error, or Ctrl-C, stops them all."""
-    pool = ThreadPoolExecutor(threads)
+    """Runs tasks whose work is in child processes. The first error, or Ctrl-C, stops them all.
+
+    A task may be busy in Python, where nothing can stop it. So its thread is a daemon, and is not awaited for long.
+    """
+    stopping, waiting, ended = threading.Event(), iter(tasks), SimpleQueue[BaseException | None]()
+
+    def work() -> None:
+        _task.stopping = stopping
+        try:
+            for task in waiting:
+                check_stopped()
+                task()
+        except BaseException as error:
+            ended.put(error)
+        else:
+            ended.put(None)
+
+    workers = [threading.Thread(target=work, daemon=True) for _ in range(threads)]
     try:
-        for future in as_completed([pool.submit(task) for task in tasks]):
-            future.result()
+        for worker in workers:
+            worker.start()
+        for _ in workers:
+            if error := ended.get():
+                raise error
     except BaseException:
-        _stopping.set()
+        stopping.set()
         for child in list(_running):
             kill(child)
+        deadline = time.monotonic() + GRACE_SECONDS
+        for worker in filter(threading.Thread.is_alive, workers):
+            worker.join(deadline - time.monotonic())
         raise
-    finally:
-        pool.shutdown(cancel_futures=True)
-        _stopping.clear()

@@ -48,11 +48,11 @@ class Worker:
         raise children.shortage(self.title, value) or (Refused if outcome == "refused" else KernelFault)(value)
 
     def stop(self) -> None:
-        if self.child and self.errors:
-            children.kill(self.child)
-            self.child.communicate()
+        child, self.child = self.child, None  # at exit, a task that is being stopped may get here too
+        if child and self.errors:
+            children.kill(child)
+            child.communicate()
             self.errors.close()
-        self.child = None
 
     def _start(self) -> None:
         environment = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}

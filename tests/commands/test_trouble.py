@@ -6,10 +6,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import ROOT, SPECS, program, shipped, succeed
+from support import ROOT, SPECS, command, program, shipped, succeed
 
 from codegen.arrays import Shape
 from codegen.chips import ASCEND950
@@ -124,6 +125,18 @@ def test_ctrl_c_stops_the_command_and_the_children_of_its_children(compiler, tmp
             assert process.wait(timeout=30) == 130
             assert alive.read() == ""
         assert b"Traceback" not in process.stderr.read()
+
+
+def test_a_task_that_is_busy_in_python_does_not_hold_up_a_stop():
+    release, started = threading.Event(), threading.Event()
+    with pytest.raises(ZeroDivisionError):
+        children.together([lambda: started.set() or release.wait(), lambda: started.wait() / 0], threads=2)
+    release.set()
+
+
+def test_ctrl_c_during_the_imports_shows_no_traceback(tmp_path):
+    (tmp_path / "pydantic.py").write_text("raise KeyboardInterrupt")
+    assert command("--help", env=os.environ | {"PYTHONPATH": str(tmp_path)}).returncode == 130
 
 
 def interruptible():

@@ -9,7 +9,7 @@ import pytest
 from support import passes, program, spec_of
 
 from codegen.chips import CHIPS
-from codegen.execute.ascend import AscendProgram, programs
+from codegen.execute.ascend import programs
 from codegen.generation import generate_target
 from codegen.verify import ascend, triton
 
@@ -43,27 +43,24 @@ def test_a_forward_and_its_backward_on_ascend(target, keys):
 
 
 @pytest.mark.parametrize(
-    ("target", "keys", "backward"),
+    ("target", "keys"),
     [
-        ("ascend950", {"op": "logsumexp", "dtypes": "fp32", "scale": True}, False),
-        ("ascend910b", {"op": "logsumexp", "dtypes": "fp16", "autograd": True}, True),
-        ("ascend910b", {"op": "logsumexp", "dtypes": "bf16"}, False),
-        ("ascend950", {"op": "cross_entropy", "dtypes": "fp16"}, False),
-        ("ascend910b", {"op": "cross_entropy", "dtypes": "fp32", "autograd": True}, False),
-        ("ascend950", {"op": "cross_entropy", "dtypes": "fp32", "autograd": True}, True),
-        ("ascend950", {"dtypes": "fp32", "mask": "add", "scale": True, "batch_invariant": True}, False),
-        ("ascend910b", {"op": "log_softmax", "dtypes": "fp16", "mask": "add"}, False),
-        ("ascend950", {"dtypes": "[{input: fp16, output: fp32}]", "adjust": ZEROED, "autograd": True}, True),
-        ("ascend910b", {"op": "log_softmax", "dtypes": "fp32", "autograd": True}, True),
+        ("ascend950", {"op": "logsumexp", "dtypes": "fp32", "scale": True, "autograd": True}),
+        ("ascend910b", {"op": "logsumexp", "dtypes": "bf16"}),
+        ("ascend950", {"op": "cross_entropy", "dtypes": "fp16"}),
+        ("ascend910b", {"op": "cross_entropy", "dtypes": "fp32", "autograd": True}),
+        ("ascend950", {"dtypes": "fp32", "mask": "add", "scale": True, "batch_invariant": True, "autograd": True}),
+        ("ascend910b", {"op": "log_softmax", "dtypes": "fp16", "mask": "add", "autograd": True}),
     ],
     ids=named,
 )
-def test_the_values_of_one_kernel_on_ascend(target, keys, backward):
+def test_the_values_alone_on_ascend(target, keys):
     spec = spec_of(**keys)
-    kernel = AscendProgram(spec, CHIPS[target], generate_target(spec, target), backward=backward, only=spec.dtypes[0])
-    passes(ascend.named_checks(kernel, *spec.dtypes), most_work=60_000)
-    for check in ascend.invariance_checks(kernel, *spec.dtypes):
-        check.run()
+    files = {name: text for name, text in generate_target(spec, target).items() if not name.startswith("host/")}
+    for kernel in programs(spec, CHIPS[target], files):
+        passes(ascend.named_checks(kernel, *spec.dtypes), most_work=60_000)
+        for check in ascend.invariance_checks(kernel, *spec.dtypes):
+            check.run()
 
 
 @pytest.mark.parametrize(
