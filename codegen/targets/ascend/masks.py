@@ -57,6 +57,16 @@ class _Masks(Plan):
     def shared_steps(self) -> list[str]:
         return [*super().shared_steps, *(f"ascend/masks/{step}.j2" for step in self._mask_steps())]
 
+    def layers(self, name: str) -> list[str]:
+        wanted = {
+            f"{name}.j2": True,
+            "forward.h.j2": name == "kernel.h" and not self.backward,
+            "backward.h.j2": name == "kernel.h" and self.backward and not self.skips_hidden,
+            "with_mask.h.j2": name == "kernel.h" and self.mask,
+            f"skipping/{name}.j2": name != "tiling.h" and self.skips_hidden,
+        }
+        return [f"ascend/masks/{layer}" for layer, needed in wanted.items() if needed]
+
     def _mask_steps(self) -> Iterator[str]:
         if self.mask:
             yield f"{self.chip.folder}/{'drop' if self.drops else 'add'}"
@@ -96,9 +106,8 @@ class MaskedPlan(_Masks):
 
     def _mask_steps(self) -> Iterator[str]:
         yield from super()._mask_steps()
-        yield "prepare"
         if self.skips_hidden:
-            yield f"{self.chip.folder}/hidden"
+            yield f"skipping/{self.chip.folder}"
 
     def _of_schedule(self, schedule: Schedule) -> Iterator[Buffer]:
         """The exps of fp32 values overwrite them."""
@@ -135,4 +144,4 @@ class MaskedBackwardPlan(_Masks, BackwardPlan):
     def _mask_steps(self) -> Iterator[str]:
         yield from super()._mask_steps()
         if self.skips_hidden:
-            yield "zero"
+            yield "skipping/zero"

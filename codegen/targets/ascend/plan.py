@@ -229,6 +229,10 @@ class Plan:
         }
         return [template for template, needed in wanted.items() if needed]
 
+    def layers(self, name: str) -> list[str]:
+        """The templates that extend a schedule's `kernel.h`, `tiles.h` or `tiling.h`, lowest first."""
+        return []
+
     def own_steps(self, schedule: Schedule) -> list[str]:
         """The templates of the steps that stand in one kernel class, beside the passes that call them."""
         steps = {

@@ -1,5 +1,7 @@
 """Renders the kernels and the host tiling of an op that reduces along R."""
 
+from itertools import pairwise
+
 from codegen.dtypes import DType, Exact
 from codegen.rendering import render
 from codegen.spec import Pair
@@ -37,9 +39,10 @@ def generate(plan: Plan) -> dict[str, str]:
         return render(template, spec, **shared, **context)
 
     def layered(folder: str, name: str, in_teams: bool = plan.shares_tiles, **context: object) -> str:
-        unmasked = f"{folder}/{name}.j2"
-        solo = f"ascend/masks/{name}.j2" if plan.masks else unmasked
-        return file(f"ascend/schedules/teams/{name}.j2" if in_teams else solo, solo=solo, unmasked=unmasked, **context)
+        """Each layer extends the one under it, and teams come last."""
+        layers = [f"{folder}/{name}.j2", *plan.layers(name)]
+        solo, under = layers[-1], {upper: lower for lower, upper in pairwise(layers)}
+        return file(f"ascend/schedules/teams/{name}.j2" if in_teams else solo, solo=solo, under=under, **context)
 
     widened = [pair.input.code for pair in spec.dtypes if pair.output is not pair.input]
     same_type_out = names.SAME_TYPE_OUT if names.inputs_with_two_outputs(spec) else None
