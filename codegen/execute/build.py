@@ -72,4 +72,16 @@ def _blame(command: Sequence[str], folder: Path, done: children.Ended) -> Codege
     in_our_files = place[1] and not os.path.isabs(place[1])
     if not in_our_files and _compile(command, folder, "-fsyntax-only", "-", text='#include "kernel_operator.h"').status:
         return Trouble(f"{who} cannot compile the CPU model; set CXX to a g++ that has C++17. {summary}")
-    return KernelFault(f"[does-not-compile] {summary}")
+    return KernelFault(f"[does-not-compile] {summary}{_not_modelled(messages)}")
+
+
+def _not_modelled(messages: str) -> str:
+    """The compiler's words for a call that the model lacks make it look like a slip in the kernel."""
+    name = r"'([A-Z]\w*)'"
+    unknown = re.search(rf"{name} (?:was not declared|is not a member of|that depend)|no member named {name}", messages)
+    if not unknown:
+        return ""
+    return (
+        f"\nThe CPU model has no {unknown[1] or unknown[2]} for this chip. If that is a call of Ascend C, the vendor's "
+        f"compiler may still accept it. The modelled calls are listed at the top of {model.INCLUDE}/kernel_operator.h"
+    )

@@ -182,3 +182,10 @@ FACT(BytesSelectBetweenATensorAndAScalar)
          Select(to, bits, from, -1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 64););
     EXPECT(yData[5] == 5 && yData[6] == -1 && yData[7] == 7);
 }
+
+FACT(EverydayCalls)
+{
+    STEP(N, 16, Adds(from, from, -9.0f, 8); PipeBarrier<PIPE_V>(); Relu(to[8], from, 8); Abs(to, from, 8);
+         PipeBarrier<PIPE_V>(); Sqrt(to, to, 8););
+    EXPECT(yData[0] == 3 && yData[5] == 2 && yData[8] == 0);
+}

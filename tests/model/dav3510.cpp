@@ -163,3 +163,19 @@ FACT(UnpackedBytesFillWiderLanes)
        LoadAlign<uint8_t, LoadDist::DIST_UNPACK4_B8>(bytes, (uint8_t*)from);
        EXPECT(bytes.Get<uint32_t>(6) == 128 && bytes.Get<uint32_t>(7) == 63););
 }
+
+FACT(EverydayCalls)
+{
+    VF(N, 0, LoadAlign(a, from); Neg(b, a, all); EXPECT(b.Get<float>(9) == -9); ReduceMin(a, b, all);
+       EXPECT(a.Get<float>(0) == -63); Relu(a, b, all); EXPECT(a.Get<float>(9) == 0); Abs(b, b, all); Sqrt(a, b, all);
+       EXPECT(a.Get<float>(9) == 3); ReduceMax(a, b, all); EXPECT(a.Get<float>(0) == 63 && a.Get<int32_t>(1) == 63);
+       ReduceSum(a, b, all); EXPECT(a.Get<float>(0) == 2016); Log(a, b, all); EXPECT(a.Get<float>(1) == 0););
+    EXPECT(CeilDivision(65, 64) == 2 && CeilDivision(1, 0) == 0 && DivCeil(64, 64) == 1 && AlignUp(33, 32) == 64);
+}
+
+FACT(MoveKeepsTheLanesThatAreMaskedOff)
+{
+    VF(N, 0, MaskReg one = CreateMask<float, MaskPattern::VL1>(); MaskReg rest; Xor(rest, one, all, all);
+       LoadAlign(a, from); Duplicate(b, -1.0f); Move(b, a, rest); EXPECT(b.Get<float>(0) == -1 && b.Get<float>(1) == 1);
+       Move(b, a); EXPECT(b.Get<float>(0) == 0););
+}

@@ -9,6 +9,7 @@ import pytest
 
 from codegen import model
 from codegen.chips import ASCEND910B, ASCEND950
+from codegen.errors import KernelFault
 from codegen.execute.build import build, compiler
 
 HERE = Path(__file__).parent
@@ -55,7 +56,7 @@ LACKS = [
     (ASCEND950, REG + "LoadAlign<float, LoadDist::DIST_UNPACK_B16>(f, nullptr);", "another element width"),
     (ASCEND950, REG + TRAIT % "CAST_NONE" + "Cast<bfloat16_t, float, T>(b, f, m);", "a rounding mode"),
     (ASCEND950, REG + TRAIT % "CAST_ODD" + "Cast<bfloat16_t, float, T>(b, f, m);", "CAST_ODD only"),
-    (ASCEND950, REG + "Sqrt(f, f, m);", "Sqrt.* was not declared"),
+    (ASCEND950, REG + "Squeeze(f, f, m);", "Squeeze.* was not declared"),
     (ASCEND950, "asc_vf_call<Takes>(t);", "plain scalars only"),
     (ASCEND950, "Brcb(t, t, 1, {});", "Brcb.* was not declared"),
     (ASCEND910B, REG, "Reg.* is not a namespace"),
@@ -84,3 +85,22 @@ def complaints(chip):
 @pytest.mark.parametrize(("chip", "code", "cause"), LACKS, ids=lambda value: getattr(value, "arch", None))
 def test_what_the_chip_lacks_does_not_compile(chip, code, cause):
     assert re.search(cause, complaints(chip)[code])
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [("void F() { AscendC::Reg::Squeeze(); }", "Squeeze"), ("void F(AscendC::TPipe& pipe) { pipe.Reset(); }", "Reset")],
+)
+def test_a_call_that_is_not_modelled_is_named_with_the_list_of_those_that_are(code, name):
+    with pytest.raises(KernelFault, match=rf"model has no {name} for this chip.* listed at the top of (.*)") as raised:
+        build({"main.cpp": f'#include "kernel_operator.h"\n{code}'}, "main.cpp", ASCEND950)
+    assert "ReduceMax" in Path(str(raised.value).rpartition(" top of ")[2]).read_text()
+
+
+@pytest.mark.parametrize(("heading", "files"), [("Ascend 950, in", "reg_"), ("Atlas A2/A3, on", "vector|transpose")])
+def test_the_list_of_vector_calls_is_what_the_model_defines(heading, files):
+    listed = re.search(rf"// {heading}.*\n((?://  .*\n)+)", (model.INCLUDE / "kernel_operator.h").read_text())[1]
+    text = "".join(path.read_text() for path in (model.INCLUDE / "api").iterdir() if re.match(files, path.name))
+    written_out = re.findall(r"^(?:\S+ )?(?:void|MaskReg) (\w+)\([^{]*MODEL_AT\)", text, re.MULTILINE)
+    by_macro = re.findall(r"^MODEL_\w+\((\w+),", text, re.MULTILINE)
+    assert set(re.findall(r"\w+\b(?!:)", listed)) == {*written_out, *by_macro}

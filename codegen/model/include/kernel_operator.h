@@ -1,6 +1,23 @@
 // A strict CPU model of the Ascend C calls that softmax-codegen uses, written from the vendor's documentation.
 // Build with g++ -std=c++17 -D__NPU_ARCH__=3510 (Ascend 950) or 2201 (Atlas A2/A3).
-// A call that is not modelled, or that belongs to the other chip, does not compile.
+// A call that is not modelled, or that belongs to the other chip, does not compile. These are the modelled calls. Some
+// take fewer types or have fewer forms than on the chip, and their definitions in api/ say which.
+//
+// Both chips
+//   Cores:     GetBlockIdx GetBlockNum InitSocState GetCtrlSpr SetCtrlSpr SyncAll SetFlag WaitFlag PipeBarrier
+//   Scalars:   CeilDivision DivCeil AlignUp printf
+//   Copies:    DataCopy DataCopyPad SetPadValue
+//   Classes:   TPipe TQue TBuf LocalMemAllocator LocalTensor GlobalTensor
+// Ascend 950, in namespace Reg, within a function that asc_vf_call starts
+//   Memory:    LoadAlign Load StoreAlign Gather Scatter LocalMemBar
+//   Masks:     CreateMask UpdateMask Not And Or Xor Compare Compares Select
+//   Values:    Duplicate Arange Move Cast Add Sub Mul Div Max Min Adds Muls Maxs Mins MulAddDst
+//              Abs Neg Relu Sqrt Exp ExpSub Ln Log Reduce ReduceSum ReduceMax ReduceMin
+// Atlas A2/A3, on a LocalTensor
+//   Layout:    Duplicate CreateVecIndex Brcb Gather TransDataTo5HD
+//   Masks:     Compare Compares CompareScalar Select
+//   Values:    Cast Add Sub Mul Div Max Min Adds Muls Maxs Mins Abs Relu Sqrt Exp Ln
+//              ReduceRepeat WholeReduceSum WholeReduceMax BlockReduceSum BlockReduceMax
 #pragma once
 
 #define __global__

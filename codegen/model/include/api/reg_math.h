@@ -123,6 +123,11 @@ MODEL_BINARY(Div, EXP_OR_DIV<E>, MODEL_ZEROING && !MODEL_IS(bfloat16_t),
 
 MODEL_UNARY(Exp, EXP_OR_DIV<E>, MODEL_IS(float, half), model::FlushSubnormal<E>(std::exp(a)))
 MODEL_UNARY(Ln, EXP_OR_DIV<E>, MODEL_IS(float, half), std::log(model::FlushSubnormal<E>(a)))
+MODEL_UNARY(Log, EXP_OR_DIV<E>, MODEL_IS(float, half), std::log(model::FlushSubnormal<E>(a)))
+MODEL_UNARY(Sqrt, EXP_OR_DIV<E>, MODEL_IS(float, half), std::sqrt(model::FlushSubnormal<E>(a)))
+MODEL_UNARY(Abs, ONE_CYCLE, MODEL_IS(float, half), std::fabs(a))
+MODEL_UNARY(Neg, ONE_CYCLE, MODEL_IS(float, half), -a)
+MODEL_UNARY(Relu, ONE_CYCLE, MODEL_IS(float, half), model::Larger(a, 0.0f))
 
 #define MODEL_WITH_SCALAR(Name, Binary, SUPPORTED)                             \
     template <typename T = DefaultType, typename S, typename U>                \
@@ -255,6 +260,31 @@ template <ReduceType TYPE = ReduceType::SUM, typename T = DefaultType, typename 
     }
 }
 
+// Other names for it.
+#define MODEL_REDUCTION(Name, TYPE)                      \
+    template <typename T = DefaultType, typename U>      \
+    void Name(U& dst, U src, MaskReg mask, MODEL_AT)     \
+    {                                                    \
+        Reduce<ReduceType::TYPE, T>(dst, src, mask, at); \
+    }
+
+MODEL_REDUCTION(ReduceSum, SUM)
+MODEL_REDUCTION(ReduceMax, MAX)
+MODEL_REDUCTION(ReduceMin, MIN)
+
+// Lanes that are masked off keep what they had.
+template <typename T = DefaultType, typename U>
+void Move(U& dst, U& src, MaskReg mask, MODEL_AT)
+{
+    model::Choose<model::ElementOf<T, U>>(dst, src, model::Register(dst), mask, at);
+}
+
+template <typename T = DefaultType, typename U>
+void Move(U& dst, U& src, MODEL_AT)
+{
+    Move<T>(dst, src, MaskReg(model::VECTOR, 1), at);
+}
+
 enum class RegLayout { UNKNOWN = -1, ZERO, ONE };
 enum class SatMode { UNKNOWN = -1, NO_SAT, SAT };
 
@@ -325,6 +355,7 @@ template <typename To, typename From, const CastTrait& TRAIT>
 #undef MODEL_BINARY
 #undef MODEL_UNARY
 #undef MODEL_WITH_SCALAR
+#undef MODEL_REDUCTION
 #undef MODEL_ZEROING
 #undef MODEL_IS
 

@@ -242,5 +242,9 @@ inline void Or(MaskReg& dst, MaskReg& a, MaskReg& b, MaskReg& mask, MODEL_AT)
 {
     model::CombineMasks(dst, a, b, mask, 0b1110, at);
 }
+inline void Xor(MaskReg& dst, MaskReg& a, MaskReg& b, MaskReg& mask, MODEL_AT)
+{
+    model::CombineMasks(dst, a, b, mask, 0b0110, at);
+}
 
 }  // namespace AscendC::Reg

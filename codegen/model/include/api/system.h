@@ -1,6 +1,8 @@
 // Core indices, the control register, and synchronisation between pipes and between cores.
 #pragma once
 
+#include <cstdio>
+
 #include "../machine/launch.h"
 #include "../machine/numbers.h"
 
@@ -12,6 +14,13 @@ template <typename T, typename U>
 using IsSameType = std::is_same<T, U>;
 template <bool CONDITION, typename T, typename U>
 using Conditional = std::conditional<CONDITION, T, U>;
+
+// These take 32 bits on the chip too.
+constexpr int32_t CeilDivision(int32_t value, int32_t by) { return by == 0 ? 0 : (value + by - 1) / by; }
+constexpr uint32_t DivCeil(uint32_t value, uint32_t by) { return (value + by - 1) / by; }
+constexpr uint32_t AlignUp(uint32_t value, uint32_t step) { return DivCeil(value, step) * step; }
+
+using ::printf;
 
 inline int64_t GetBlockIdx() { return model::core->index; }
 inline int64_t GetBlockNum() { return model::core->launched; }
