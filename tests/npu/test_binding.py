@@ -157,9 +157,8 @@ def test_specs_of_one_name_keep_their_own_kernels(target):
     assert codegen.torch_module(specs[0], target) is modules[0]
 
 
-@pytest.mark.parametrize(
-    ("target", "layout"), [("ascend910b", "ND"), pytest.param("ascend950", "NZ", marks=pytest.mark.full)]
-)
+@pytest.mark.full
+@pytest.mark.parametrize(("target", "layout"), [("ascend910b", "ND"), ("ascend950", "NZ")])
 def test_adjust_softmax_res_fills_a_view_in_place(target, layout):
     keys = {"op": "adjust_softmax_res", "dtypes": "fp32", "adjust": "{from: 5, to: 7}", "res_layout": layout}
     adjust = codegen.torch_module(spec_of(**keys, torch_npu="true"), target).adjust_softmax_res

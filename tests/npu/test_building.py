@@ -4,6 +4,8 @@ import os
 import shutil
 import sys
 import zipfile
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 from support import ROOT, command, succeed
@@ -57,6 +59,7 @@ def symbols(library, which):
     return set(succeed("nm", "--dynamic", "--format=just-symbols", which, library).split())
 
 
+@pytest.mark.full
 def test_a_wheel_built_with_the_real_headers_runs_and_needs_only_what_torch_npu_exports(real_torch_npu, tmp_path):
     mixed = tmp_path / "mixed/torch_npu"
     mixed.mkdir(parents=True)
@@ -73,9 +76,11 @@ def test_plain_pip_builds_it_against_the_stand_in(tmp_path):
     installed_and_run(tmp_path, succeed(sys.executable, "-m", "codegen.stand_in", cwd=ROOT).strip())
 
 
-def test_the_demo_compiles_against_the_real_acl_headers(real_torch_npu):
-    for demo in (ROOT / "generated" / stem / "ascend950/host/demo.cpp" for stem in ("auto", "adjust_softmax_res")):
-        succeed("g++", "-std=c++17", "-fsyntax-only", "-Wall", "-Werror", "-isystem", real_torch_npu / "include", demo)
+def test_the_binding_and_the_demo_compile_against_the_real_headers(real_torch_npu):
+    check = ["g++", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", "-isystem", real_torch_npu / "include"]
+    folder, torch = ROOT / "generated/log_prob/ascend950", Path(find_spec("torch").origin).parent
+    succeed(*check, "-std=c++17", folder / "host/demo.cpp")
+    succeed(*check, "-std=c++20", "-isystem", torch / "include", folder / "pytorch/binding.cpp")
 
 
 WITH_CANN = """

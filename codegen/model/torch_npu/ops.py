@@ -9,6 +9,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 _aten = torch.library.Library("aten", "IMPL")
 _c10d = torch.library.Library("c10d", "IMPL")
+_traced_c10d = torch.library.Library("_c10d_functional", "IMPL")
 _AUTOCAST = torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastPrivateUse1)
 
 
@@ -21,6 +22,8 @@ def register() -> None:
         warnings.simplefilter("ignore")  # PyTorch warns that a kernel is overridden, which is the purpose here
         for name in ("allgather_", "_allgather_base_", "allreduce_", "broadcast_"):
             _c10d.impl(name, _collective(getattr(torch.ops.c10d, name)), "PrivateUse1", allow_override=True)
+    for name in ("all_gather_into_tensor", "all_reduce", "broadcast"):
+        _traced_c10d.impl(name, _on_the_cpu(_waited_for(getattr(torch.ops._c10d_functional, name))), "PrivateUse1")
     for name in ("softmax", "log_softmax"):
         _aten.impl(f"{name}.int", _with_fp32_result(getattr(torch, name)), "AutocastPrivateUse1")
     for name in ("linear", "matmul", "conv2d"):
@@ -64,6 +67,11 @@ def _collective(op: Callable[..., Any]) -> Callable[..., Any]:
         return written, work
 
     return run
+
+
+def _waited_for(op: Callable[..., Any]) -> Callable[..., Any]:
+    """torch.compile turns a collective into an op that returns its result before that is ready."""
+    return lambda *arguments: torch.ops._c10d_functional.wait_tensor(op(*arguments))
 
 
 def _with_fp32_result(op: Callable[..., Any]) -> Callable[..., Any]:
