@@ -8,7 +8,6 @@ from datetime import timedelta
 from pathlib import Path
 
 import torch
-import torch._dynamo  # once, before the ranks are forked
 from torch import distributed
 from torch.testing import assert_close
 
@@ -42,7 +41,7 @@ def load(target):
     return codegen.torch_module(spec.model_copy(update={"torch_npu": True, "targets": (target,)}))
 
 
-def run(rank, target, device, store):
+def run(rank, target, device, mode, store):
     distributed.init_process_group("gloo", f"file://{store}", timedelta(seconds=120), world_size=3, rank=rank)
     log_prob, group = load(target).log_prob, distributed.group.WORLD
     sent, all_gather = [], distributed.all_gather
@@ -56,7 +55,7 @@ def run(rank, target, device, store):
         outcomes = [with_gradient(log_prob, shard, index, **sharded)]
         distributed.all_gather = all_gather
         assert len(sent) == number + 1 and sent[-1].numel() <= 5 * index.numel()
-        if number == 0 and target == "triton":  # the stand-in for an NPU lacks the collectives that compiled code calls
+        if number == 0 and mode == "compiled":
             compiled = torch.compile(log_prob, fullgraph=True, backend="aot_eager")
             outcomes.append(with_gradient(compiled, shard, index, **sharded))
 

@@ -8,6 +8,7 @@ from torch._dynamo.testing import CompileCounterWithBackend
 from torch.func import grad, vmap
 from torch.nn import functional
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 INF = math.inf
 
@@ -157,6 +158,12 @@ def test_each_result_alone_has_a_gradient(load, device):
     wanted = [[0.73106, -0.73106, 0], [0.26894, 0.73106, 0], [0.19661, -0.19661, 0]]
     for result, dx in zip(load("log_prob").log_prob(x, index), wanted, strict=True):
         close(torch.autograd.grad(result, x, retain_graph=True)[0], dx)
+
+
+def test_a_checkpoint_may_use_only_one_result(load, device):
+    x, index = torch.randn(2, 3, device=device, requires_grad=True), torch.tensor([0, 2], device=device)
+    got = checkpoint(lambda t: load("log_prob").log_prob(2 * t, index).log_prob, x, use_reentrant=False)
+    close(torch.autograd.grad(got.sum(), x)[0], torch.autograd.grad(exact_log_prob(2 * x, index)[0].sum(), x)[0])
 
 
 def test_the_backward_leaves_x_as_it_is(load, device):
