@@ -80,7 +80,7 @@ def _limit(end: float, busy: Mapping[str, float]) -> str:
 
 
 def _function_name(signature: str) -> str:
-    found = re.search(r"FUNCTION = &?(?:[\w:]*::)?(\w+)", signature)
+    found = re.search(r"FUNCTION = &?(?:\w+(?:<[^;]*?>)?::)*(\w+)", signature)  # without namespaces and class
     return found[1] if found else signature
 
 

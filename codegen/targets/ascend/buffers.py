@@ -37,6 +37,7 @@ class Slots(Enum):
 
     ONE = "one"
     DOUBLE = "double"
+    TRIPLE = "triple"
     TILED = "tiled"  # one or two, as the tiling says
     RING = "ring"  # two or more, as the tiling says
     MOST = "most"  # the most that a ring can have

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from codegen.ops.table import Per
 from codegen.targets.ascend.backward import BackwardPlan
-from codegen.targets.ascend.buffers import Buffer, Length, Need, Slots, Type
+from codegen.targets.ascend.buffers import Buffer, Length, Need, Slots, Table, Type
 from codegen.targets.ascend.plan import Layout, Plan, Schedule
 
 
@@ -66,6 +66,14 @@ class _Masks(Plan):
             f"skipping/{name}.j2": name != "tiling.h" and self.skips_hidden,
         }
         return [f"ascend/masks/{layer}" for layer, needed in wanted.items() if needed]
+
+    def buffers(self, schedule: Schedule) -> Table:
+        """A hidden chunk follows each computed one. With two buffers, those would all get the same, and wait for it."""
+        table = super().buffers(schedule)
+        if not self.skips_hidden or schedule is not Schedule.FULL_LOAD:
+            return table
+        holds = f"chunks of {self.flow.output}; computed and hidden ones take turns, so two would not be enough"
+        return Table(tuple(replace(b, slots=Slots.TRIPLE, holds=holds) if b.position == "VECOUT" else b for b in table))
 
     def _mask_steps(self) -> Iterator[str]:
         if self.mask:
