@@ -35,7 +35,7 @@ def predicted_us(chip: Chip, keys: dict[str, object]) -> list[float]:
 def table(chip: Chip) -> str:
     times = zip(*(predicted_us(chip, keys) for keys in KINDS.values()), strict=True)
     return markdown(
-        ["bf16", *(f"{kind}, us" for kind in KINDS)],
+        ["shape", *(f"{kind}, us" for kind in KINDS)],
         [
             [list(sizes), f"{plain:.1f}", *(f"{time:.1f} ({time / plain:.2f} x)" for time in others)]
             for sizes, (plain, *others) in zip(SIZES, times, strict=True)

@@ -66,3 +66,12 @@ def test_a_team_shares_rows_that_are_mostly_hidden(name):
     teams = {"fullLoad": 0, "usedCoreNums": 6, "parts": 2, "partRLen": 192, "tilesPerCore": 90, "tilesPerGroup": 1}
     chunks = {"rChunkFactor": 64, "xBuffers": 2, "partialsLen": 16, "recordLen": 128, "workspaceBytes": 6144}
     assert is_right(kernel(name), (1, 1, 269, 330), (1, 1, 1, 330), teams | chunks)
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_the_tiling_refuses_columns(name):
+    program = kernel(name)
+    job = program.dtype_code(program.spec.dtypes[0]), Platform.of(program.chip)
+    rows, columns = program.tile([(Shape(4, 9, 1), *job), (Shape(4, 9, 2), *job)])
+    assert rows.cores > 0
+    assert columns.cores == 0

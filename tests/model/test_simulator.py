@@ -34,6 +34,7 @@ def test_timing_alone_predicts_what_the_full_model_does(chip):
 @each_chip
 def test_the_parts_of_a_prediction_agree(chip):
     found = Meter(AUTO, chip).measure(AUTO.dtypes[0], SPLIT, spans_a_pipe=10**6)
+    assert chip.needs_scratch or "ColumnMaxSum" in found.vector_functions_us  # a member of a class template
     work = {name: us for name, us in found.busy_us.items() if name != "launch"}
     assert max(work.values()) < found.predicted_us - found.busy_us["launch"]
     assert found.predicted_us == max(span.end_us for span in found.spans)
