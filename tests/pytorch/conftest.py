@@ -8,7 +8,7 @@ import importlib.util
 import os
 import sys
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -171,3 +171,10 @@ def reads(monkeypatch):
 
     monkeypatch.setattr(InterpreterBuilder, "create_masked_load", noted)
     return counts
+
+
+@pytest.fixture
+def opcheck(target):
+    """PyTorch's check of an op. The part that looks at autograd's registration knows no NPU."""
+    parts = ["test_schema", "test_faketensor", "test_aot_dispatch_dynamic"]
+    return torch.library.opcheck if target == "triton" else partial(torch.library.opcheck, test_utils=parts)

@@ -226,10 +226,9 @@ def test_vmap_of_grad_gives_each_samples_gradient(load, device):
     close(got, vmap(grad(functional.cross_entropy), (0, None))(x.cpu(), target.cpu()))
 
 
-@pytest.mark.triton  # PyTorch's check knows no NPU
-def test_opcheck(load, device):
+def test_opcheck(load, device, opcheck):
     x, index = torch.randn(3, 5, device=device, requires_grad=True), torch.tensor([0, -100, 4], device=device)
-    torch.library.opcheck(load("log_prob")._op, (x, index, 1, 0.5, -100))
+    opcheck(load("log_prob")._op, (x, index, 1, 0.5, -100))
 
 
 @pytest.mark.parametrize("name", [None, "log_prob_by_name"])

@@ -22,6 +22,5 @@ def test_unequal_shards_give_what_the_whole_vocabulary_does(target, load, device
 
 
 @pytest.mark.full
-@pytest.mark.triton  # the stand-in for an NPU lacks the collectives that compiled code calls
 def test_torch_compile_traces_a_group_whole(target, device, tmp_path):
     run_ranks(target, device, "compiled", tmp_path)

@@ -178,12 +178,12 @@ def test_a_module_imported_twice_works_both_times(load, device):
 
 
 @pytest.mark.other_specs
-def test_opcheck(load, device):
+def test_opcheck(load, device, opcheck):
     x = torch.randn(3, 5, 4, device=device)
-    torch.library.opcheck(load("auto")._op, (x.clone().requires_grad_(), 1, torch.float32))
-    torch.library.opcheck(load("auto")._backward_op, (x, x.clone(), 1, torch.float16))
-    torch.library.opcheck(load("ara_online_fp32")._op, (x.transpose(0, 2), 0, torch.float32))
-    torch.library.opcheck(load("adjust_softmax_res")._op, (x[0], torch.zeros(5, 8, device=device)))
+    opcheck(load("auto")._op, (x.clone().requires_grad_(), 1, torch.float32))
+    opcheck(load("auto")._backward_op, (x, x.clone(), 1, torch.float16))
+    opcheck(load("ara_online_fp32")._op, (x.transpose(0, 2), 0, torch.float32))
+    opcheck(load("adjust_softmax_res")._op, (x[0], torch.zeros(5, 8, device=device)))
 
 
 def test_torch_compile_traces_it_whole(load, device):
