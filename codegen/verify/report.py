@@ -19,8 +19,12 @@ def _cell(outcomes: Sequence[Outcome], checks: int) -> Text:
     ratio = max((outcome.ratio for outcome in outcomes if outcome.ratio is not None), default=None)
     if ratio is None:
         return Text("refused", "yellow")
-    # Only a 16-bit result that is one unit in the last place from the nearest value lies exactly on its bound.
-    return Text("1 ulp" if ratio == 1 else f"{min(ratio, 0.99):.2f}", "green")
+    return Text(ratio_text(ratio), "green")
+
+
+def ratio_text(ratio: float) -> str:
+    """Only a 16-bit result that is one unit in the last place from the nearest value lies exactly on its bound."""
+    return "1 ulp" if ratio == 1 else f"{min(ratio, 0.99):.2f}"
 
 
 def _table(title: str, *headers: str) -> Table:
