@@ -8,6 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import torch
+import torch._dynamo  # registering an op imports it, which takes seconds, so it is done once before the fork
 from torch import distributed
 from torch.testing import assert_close
 
