@@ -22,5 +22,6 @@ def test_unequal_shards_give_what_the_whole_vocabulary_does(target, load, device
 
 
 @pytest.mark.full
-def test_torch_compile_traces_a_group_whole(target, device, tmp_path):
+def test_torch_compile_traces_a_group_whole(target, load, device, tmp_path):
+    load("log_prob")
     run_ranks(target, device, "compiled", tmp_path)
