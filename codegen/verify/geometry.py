@@ -211,6 +211,25 @@ def with_a_short_team(taken: Sequence[Trial]) -> list[Trial]:
     return list(cheapest.values())
 
 
+def bypassing_l2(taken: Sequence[Trial]) -> list[Trial]:
+    """A tiling asks for that only within a range of large sizes, so these are small ones with the switch set."""
+    cheapest: dict[object, Trial] = {}
+    for trial in sorted(taken, key=lambda trial: trial.work):
+        if "bypassL2" in trial.launch.tiling:
+            cheapest.setdefault(trial.launch.tiling.get("fullLoad"), replace(trial, changes={"bypassL2": 1}))
+    return list(cheapest.values())
+
+
+def with_long_padded_tiles(taken: Sequence[Trial]) -> list[Trial]:
+    """A group whose tiles each end in a short line, and lie further apart than an instruction of A2 can repeat."""
+
+    def is_one(field: Mapping[str, int]) -> bool:
+        rows, fold = field.get("rChunkFactor", 0), max(field.get("rowsPerLine", 1), 1)
+        return field.get("tilesPerGroup", 1) > 1 and rows % fold > 0 and rows * field.get("tileA0Len", 1) > 2048
+
+    return sorted((trial for trial in taken if is_one(trial.launch.tiling)), key=lambda trial: trial.work)[:1]
+
+
 def tightened(program: AscendProgram, pair: AnyPair, chosen: Sequence[Trial]) -> list[Trial]:
     """Each with the least UB on which it keeps its tiling, so that any buffer left out of the budget overflows."""
     best, too_small = list(chosen), [0] * len(chosen)

@@ -90,6 +90,9 @@ def _bad_calls(program: AscendProgram, pair: AnyPair, shape: Shape, with_buffer:
     wanted += [(replace(good, platform=Platform(0, 0)), Status.NO_DEVICE)]
     wanted += [(replace(good, null=tensor.name), Status.BAD_BUFFER) for tensor in kernel.tensors]
     for scalar in program.op.scalars:
+        if scalar.name == "queries":  # those are rows
+            columns = replace(good, shape=shape._replace(a0=3), scalars={scalar.name: np.asarray(1)})
+            wanted += [(columns, Status.UNUSABLE_SHAPE)]
         for value in BAD_SCALARS.get(scalar.name, ()):
             wanted += [(replace(good, scalars={scalar.name: np.asarray(value)}), Status.UNUSABLE_SHAPE)]
     for trial in with_buffer:
@@ -98,7 +101,8 @@ def _bad_calls(program: AscendProgram, pair: AnyPair, shape: Shape, with_buffer:
         wanted += [(replace(call, null=name), Status.BAD_BUFFER) for name in kernel.sized]
     for (call, status), answer in zip(wanted, call_launcher(program, [call for call, _ in wanted]), strict=True):
         try:
-            shape_is_good = status is Status.BAD_BUFFER or call.scalars
+            # The size function sees no scalars, so it need not know what is wrong with such a call.
+            shape_is_good = status is Status.BAD_BUFFER or (call.scalars and answer.size_status == Status.OK)
             _expect(answer, Status.OK if shape_is_good else status, status, launches=0)
             if answer.buffer_bytes and not shape_is_good:
                 raise KernelFault(f"[launcher] it asks for {answer.buffer_bytes} bytes")

@@ -19,11 +19,26 @@ UNREACHABLE = {
     r"second trip in (ColumnMaxSum|RowMaxSum|ColumnNormalise|RowNormalise|MergeVectors): for \(uint16_t slab": (
         "its online kernel takes one tile at a time"
     ),
+    r"ascend910b/backward/.* second trip in Sweep: for \(uint32_t done": "three tensors leave no room for 256 repeats",
     r"ascend950/.* branch 1 in : return plan.Width\(\) <= MAX_WIDTH": (
         "only padding a row can pass the limit, and this chip's limit is whole blocks of any type"
     ),
 }
 
+# The same, for the steps and the copies that one spec shares with others which need more of them.
+UNREACHABLE_IN = {
+    "log_prob": {
+        r"\d+[b]?/dav\d+/\w+.h:\d+: second trip in CopyRuns": "a group's results are fewer runs than one copy takes"
+    },
+    "attention": {
+        r"second trip in \w+: for \(uint16_t (vector|slab)": "a line of a row is one vector, and online takes one row",
+        r"in (CopyRuns|CopyFields):": "UB holds fewer rows than one copy takes, and no row has 2^40 bytes",
+        r"full_load.h:\d+: second trip in WriteHidden": "its one chunk is the whole row",
+        r"second trip in Process: .*round <": "teams that take turns differ by one row at most",
+        r"inSlabs": "it is always true of rows",
+        r"attempt < 2 &&": "no launch found takes this way out of the search, which only chooses among plans that fit",
+    },
+}
 LOOP = re.compile(r"^( *)((?:for|while) \((?:[^{}\n]|\n(?= *[^ }])|\{[^\n]*\})*?\) \{)$", re.MULTILINE)
 FUNCTION = re.compile(r"^ *(__aicore__|__simd_vf__|__simd_callee__) (static )?inline ")
 
@@ -73,9 +88,9 @@ SPECS = {
 
 
 @pytest.mark.parametrize("target", CHIPS)
-@pytest.mark.parametrize("name", ["softmax", *(pytest.param(name, marks=pytest.mark.full) for name in [*SPECS][1:])])
-def test_every_line_branch_and_second_trip(name, target, tmp_path, monkeypatch):
-    spec = spec_of(dtypes="[fp32, bf16]", **SPECS[name])
+@pytest.mark.parametrize("kind", ["softmax", *(pytest.param(kind, marks=pytest.mark.full) for kind in [*SPECS][1:])])
+def test_every_line_branch_and_second_trip(kind, target, tmp_path, monkeypatch):
+    spec = spec_of(dtypes="[fp32, bf16]", **SPECS[kind])
     files, lines, branches = reached(spec, target, tmp_path, monkeypatch)
     assert {name for name, _ in lines} >= {name for name in files if not name.endswith(("_data.h", "_launch.h"))}
     missed = {}
@@ -94,5 +109,6 @@ def test_every_line_branch_and_second_trip(name, target, tmp_path, monkeypatch):
         f"{target}/{name}:{number}: {what} in {described(files[name], number)}"
         for (name, number), what in missed.items()
     ]
-    unexplained = [line for line in shown if not any(re.search(pattern, line) for pattern in UNREACHABLE)]
+    excused = UNREACHABLE | UNREACHABLE_IN.get(kind, {})
+    unexplained = [line for line in shown if not any(re.search(pattern, line) for pattern in excused)]
     assert not unexplained, "\n".join(unexplained)
