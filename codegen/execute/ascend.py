@@ -37,7 +37,7 @@ _ANSWER = '{"cores": '  # starts each answer; any other line is one that the gen
 
 @dataclass(frozen=True)
 class Platform:
-    """`Job::Read` in `machine/runner.h` reads each field by its name."""
+    """`Job::Read` in `runner.h` reads each field by its name."""
 
     ub_size: int
     cores: int

@@ -6,7 +6,9 @@ import os
 import re
 import shlex
 import shutil
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from codegen import model
@@ -15,6 +17,10 @@ from codegen.errors import CodegenError, KernelFault, Trouble
 from codegen.execute import cache, children
 
 SECONDS = 60
+RUNNER = '#include "runner.h"'  # the whole model; g++ can take it precompiled where it comes first
+PLAIN_BUILDS = 2  # precompiling the model takes as long as one build, and saves a third of each later one
+
+_builds: Counter[tuple[str, ...]] = Counter()  # of this process, by their command
 
 
 def compiler() -> list[str]:
@@ -44,12 +50,29 @@ def build(files: Mapping[str, str], main: str, chip: Chip, flags: Sequence[str] 
         for name, text in files.items():
             (program.parent / name).parent.mkdir(parents=True, exist_ok=True)
             (program.parent / name).write_text(text, encoding="utf-8")
-        done = _compile(command, program.parent, main, "-o", program.name)
+        _builds[tuple(command)] += RUNNER in files[main]
+        quicker = _precompiled(tuple(command)) if _builds[tuple(command)] > PLAIN_BUILDS else []
+        done = _compile([*command, *quicker], program.parent, main, "-o", program.name)
         if done.status != 0 or not program.is_file():
             raise _blame(command, program.parent, done)
 
     key = _model_digest(), command, os.path.getmtime(command[0]), main, sorted(files.items())
     return cache.kept(repr(key), "program", make)
+
+
+@functools.cache
+def _precompiled(command: tuple[str, ...]) -> list[str]:
+    """The flag with which g++ finds the model precompiled. If that file is gone or unfit, g++ reads the headers."""
+
+    def make(path: Path) -> None:
+        path.with_name("model.h").write_text(RUNNER)
+        if _compile(command, path.parent, "-c", "-x", "c++-header", "model.h", "-o", path.name).status:
+            raise Trouble("the model cannot be precompiled")
+
+    with suppress(Trouble):
+        key = repr((_model_digest(), model.INCLUDE, command, os.path.getmtime(command[0])))
+        return [f"-I{cache.kept(key, 'runner.h.gch', make).parent}"]
+    return []
 
 
 def _compile(command: Sequence[str], folder: Path, *arguments: str, text: str = "") -> children.Ended:

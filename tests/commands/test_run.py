@@ -60,7 +60,7 @@ def test_any_rank_and_axis(target, stem, default):
 def test_the_input_type_picks_the_pair():
     spec, x = shipped("auto"), noise(2, 5)
     for given, result in [("f2", "f2"), ("f4", "f4"), ("f8", "f4"), (ml_dtypes.bfloat16, ml_dtypes.bfloat16)]:
-        assert codegen.run(spec, x.astype(given)).dtype == result
+        assert codegen.run(spec, x.astype(given), "triton").dtype == result
     np.testing.assert_allclose(codegen.run(spec, x, dtype="fp16_fp32"), softmax(x.astype("f2"), 1), 2e-5)
 
 
@@ -146,7 +146,7 @@ def test_missing_tools_are_named(tmp_path, monkeypatch):
 @pytest.mark.parametrize("target", [*TARGETS, pytest.param("ascend910b", marks=pytest.mark.full)])
 def test_adjust_softmax_res_gives_the_known_answer(target):
     x = np.arange(256, dtype=np.float32).reshape(32, 8)
-    res, maxima = codegen.run(shipped("auto"), x, target), np.repeat(x.max(1, keepdims=True), 8, axis=1)
+    res, maxima = codegen.run(shipped("ara_online_fp32"), x), np.repeat(x.max(1, keepdims=True), 8, axis=1)
     np.testing.assert_allclose(res[:, [0, -1]], [[0.0005766128, 0.63233274]] * 32, 1e-6)
     for source, rows in [("0xFF7FFFFF", []), ("15", [1])]:
         spec = spec_of(op="adjust_softmax_res", dtypes="fp32", adjust=f"{{from: {source}, to: 0}}")

@@ -7,7 +7,8 @@
 
 #include <cstring>
 
-#include "report.h"
+#include "kernel_operator.h"
+#include "machine/report.h"
 
 namespace model {
 
