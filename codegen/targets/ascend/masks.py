@@ -72,7 +72,7 @@ class _Masks(Plan):
         table = super().buffers(schedule)
         if not self.skips_hidden or schedule is not Schedule.FULL_LOAD:
             return table
-        holds = f"chunks of {self.flow.output}; computed and hidden ones take turns, so two would not be enough"
+        holds = f"chunks of {self.flow.output}, computed and hidden ones in turn"
         return Table(tuple(replace(b, slots=Slots.TRIPLE, holds=holds) if b.position == "VECOUT" else b for b in table))
 
     def _mask_steps(self) -> Iterator[str]:
