@@ -15,7 +15,7 @@ from support import ROOT, SPECS, spec_of, succeed
 from codegen.cli import parsers
 
 SLOW = re.compile(r"^python -m codegen (verify|explain) (.*)$", re.MULTILINE)
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def snippets(page):
