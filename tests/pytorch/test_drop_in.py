@@ -108,6 +108,11 @@ def test_a_function_mode_and_the_profiler_see_the_op(load, x):
     assert any("softmax_auto" in event.name for event in profile.function_events)
 
 
+def plain_ops(x):
+    name = "softmax_auto_npu" if x.device.type == "npu" else "softmax_auto"
+    return [getattr(torch.ops.softmax_codegen, each) for each in (name, f"{name}_backward")]
+
+
 def tangent_on_dy(softmax, x):
     y = softmax(x := x.clone().requires_grad_(), 1)
     with forward_ad.dual_level():
@@ -127,7 +132,7 @@ FORWARD_MODE = {
 @pytest.mark.parametrize("name", FORWARD_MODE)
 def test_forward_mode_raises_and_is_never_zero(load, x, name):
     module = load("auto")
-    plain_op = torch.ops.softmax_codegen.softmax_auto
+    plain_op = plain_ops(x)[0]
     for softmax in (module.softmax, lambda t, dim: plain_op(t, dim % t.dim(), t.dtype)):
         with pytest.raises(RuntimeError, match="forward-mode"):
             FORWARD_MODE[name](softmax, x)
@@ -194,10 +199,10 @@ def test_an_op_is_named_after_its_source_and_not_its_header(load, x, tmp_path):
 
 def test_the_plain_names_still_work(load, x):
     load("auto")
-    ops, leaf = torch.ops.softmax_codegen, x.clone().requires_grad_()
-    y = ops.softmax_auto(leaf, 1, torch.float32)
+    (forward, backward), leaf = plain_ops(x), x.clone().requires_grad_()
+    y = forward(leaf, 1, torch.float32)
     assert_close(y, torch.softmax(x, 1))
-    assert_close(torch.autograd.grad(y, leaf, x)[0], ops.softmax_auto_backward(x, y, 1, torch.float32))
+    assert_close(torch.autograd.grad(y, leaf, x)[0], backward(x, y, 1, torch.float32))
 
 
 @pytest.mark.triton

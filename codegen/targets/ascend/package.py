@@ -27,11 +27,12 @@ def generate(spec: Spec, chip: Chip, kernels: Mapping[str, str]) -> dict[str, st
     def file(name: str) -> str:
         return render(f"ascend/pytorch/{name}.j2", spec, **context)
 
+    op_name = f"{distinct_name(spec)}_npu"  # the Triton module's ops keep their names in a process that has both
     if isinstance(spec, AdjustSpec):
-        module = render(
-            "ops/adjust_softmax_res/npu.py.j2", spec, op=op_of(spec), op_name=distinct_name(spec), **context
-        )
+        module = render("ops/adjust_softmax_res/npu.py.j2", spec, op=op_of(spec), op_name=op_name, **context)
     else:
-        module = render("ascend/pytorch/module.py.j2", spec, front=Front(spec, "ascend/pytorch/hooks.j2"), **context)
+        front = Front(spec, "ascend/pytorch/hooks.j2")
+        front.op_name = op_name
+        module = render("ascend/pytorch/module.py.j2", spec, front=front, **context)
     others = {f"pytorch/{name}": file(name) for name in ("CMakeLists.txt", "binding.cpp", "entries.asc", "entries.h")}
     return {"pyproject.toml": file("pyproject.toml"), "pytorch/__init__.py": module, **others}
