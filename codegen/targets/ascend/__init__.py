@@ -2,7 +2,7 @@
 
 from codegen.chips import Chip
 from codegen.spec import AdjustSpec, SoftmaxSpec, Spec
-from codegen.targets.ascend import adjust_res, entries, names, package, project, softmax
+from codegen.targets.ascend import adjust_res, entries, kernels, names, package, project
 from codegen.targets.ascend.backward import BackwardPlan
 from codegen.targets.ascend.fused import MapPlan, ReducePlan
 from codegen.targets.ascend.masks import MaskedBackwardPlan, MaskedPlan
@@ -10,8 +10,8 @@ from codegen.targets.ascend.plan import Plan
 
 
 def generate(spec: Spec, chip: Chip) -> dict[str, str]:
-    kernels = _kernels(spec, chip) | entries.generate(spec, chip)
-    return kernels | project.generate(spec, chip) | (package.generate(spec, chip, kernels) if spec.torch_npu else {})
+    sources = _kernels(spec, chip) | entries.generate(spec, chip)
+    return sources | project.generate(spec, chip) | (package.generate(spec, chip, sources) if spec.torch_npu else {})
 
 
 def _plan(spec: SoftmaxSpec, chip: Chip, backward: bool) -> Plan:
@@ -27,4 +27,4 @@ def _kernels(spec: Spec, chip: Chip) -> dict[str, str]:
     if isinstance(spec, AdjustSpec):
         return adjust_res.generate(spec, chip)
     plans = (_plan(spec, chip, kernel.is_backward) for kernel in names.kernels(spec))
-    return {path: text for plan in plans for path, text in softmax.generate(plan).items()}
+    return {path: text for plan in plans for path, text in kernels.generate(plan).items()}

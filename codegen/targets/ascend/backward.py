@@ -20,7 +20,7 @@ class BackwardPlan(Plan):
 
     @property
     def schedules(self) -> tuple[Schedule, ...]:
-        return Schedule.FULL_LOAD, Schedule.TEAMS
+        return Schedule.FULL_LOAD, Schedule.AUTO
 
     @property
     def most_columns(self) -> None:

@@ -18,7 +18,7 @@ class FusedPlan(Plan):
         return f"{self.folder}/base.h.j2"
 
     @property
-    def has_teams(self) -> bool:
+    def takes_any_shape(self) -> bool:
         return True
 
     @property

@@ -39,8 +39,8 @@ class Schedule(Enum):
     ONLINE = "online"
     FULL_LOAD = "full_load"
     RECOMPUTE = "recompute"
-    TEAMS = "auto"  # online, with chunks kept in UB and tiles shared between cores
-    REDUCE = "reduce"  # a fused op: the online pass of TEAMS, and no second one
+    AUTO = "auto"  # online, with chunks kept in UB between the passes
+    REDUCE = "reduce"  # a fused op: the online pass of AUTO, and no second one
     MAP = "map"  # its backward, which reduces nothing
 
 
@@ -83,7 +83,7 @@ class Plan:
     def schedules(self) -> tuple[Schedule, ...]:
         """One for each of the spec's kernel classes."""
         main = Schedule(self.spec.algorithm)
-        return (Schedule.FULL_LOAD, main) if main is Schedule.TEAMS else (main,)
+        return (Schedule.FULL_LOAD, main) if main is Schedule.AUTO else (main,)
 
     @property
     def folder(self) -> str:
@@ -142,9 +142,9 @@ class Plan:
         return self.chip.costs.whole_line, self.chip.costs.online_line
 
     @property
-    def has_teams(self) -> bool:
-        """Whether it has the tiles of `auto`, which take any shape."""
-        return Schedule.TEAMS in self.schedules
+    def takes_any_shape(self) -> bool:
+        """Whether it has the tiles and the tiling of `auto`."""
+        return Schedule.AUTO in self.schedules
 
     @property
     def is_invariant(self) -> bool:
@@ -154,11 +154,11 @@ class Plan:
     @property
     def shares_tiles(self) -> bool:
         """Whether several cores may each take a part of one tile. The templates in `schedules/teams/` add that."""
-        return self.has_teams and not self.is_invariant
+        return self.takes_any_shape and not self.is_invariant
 
     @property
     def keeps_chunks(self) -> bool:
-        return Schedule.TEAMS in self.schedules
+        return Schedule.AUTO in self.schedules
 
     @property
     def writes_elements(self) -> bool:
@@ -171,7 +171,9 @@ class Plan:
     @property
     def walks(self) -> list[str]:
         """The ways in which the vector steps walk a chunk. Packing makes columns of rows."""
-        return ["Column"] * (self.layout.has_a0 or self.packs) + ["Row"] * (not self.layout.has_a0 or self.has_teams)
+        return ["Column"] * (self.layout.has_a0 or self.packs) + ["Row"] * (
+            not self.layout.has_a0 or self.takes_any_shape
+        )
 
     @property
     def follows_cann(self) -> bool:
@@ -180,12 +182,12 @@ class Plan:
 
     @property
     def batches_chunks(self) -> bool:
-        return self.shows_drift and self.schedules[-1] in (Schedule.ONLINE, Schedule.TEAMS)
+        return self.shows_drift and self.schedules[-1] in (Schedule.ONLINE, Schedule.AUTO)
 
     @property
     def batches_lines(self) -> bool:
         """Whether a chunk may have more lines than one running sum should take."""
-        columns = self.layout.has_a0 and not self.has_teams  # where a narrow tile makes for many lines
+        columns = self.layout.has_a0 and not self.takes_any_shape  # where a narrow tile makes for many lines
         most = (self.spec.chunk_r or math.inf) if columns else self.MOST_UNBATCHED_LINES
         return self.shows_drift and most > self.chip.batch_lines
 
@@ -209,7 +211,7 @@ class Plan:
         """The templates of the base class's steps."""
         chip, reduction = f"ascend/{self.chip.folder}", self._reduction_folder
         folds, schedules = self.layout.has_a0, set(self.schedules)
-        online, max_first = schedules & {Schedule.ONLINE, Schedule.TEAMS}, schedules - {Schedule.ONLINE, Schedule.TEAMS}
+        online, max_first = schedules & {Schedule.ONLINE, Schedule.AUTO}, schedules - {Schedule.ONLINE, Schedule.AUTO}
         scratch = self.chip.needs_scratch
         wanted = {
             f"{chip}/pad.j2": True,
@@ -237,7 +239,7 @@ class Plan:
         """The templates of the steps that stand in one kernel class, beside the passes that call them."""
         steps = {
             Schedule.ONLINE: ["update"],
-            Schedule.TEAMS: ["update", "parts"] if self.shares_tiles else ["update"],
+            Schedule.AUTO: ["update", "parts"] if self.shares_tiles else ["update"],
             Schedule.FULL_LOAD: ["whole"],
             Schedule.RECOMPUTE: ["recompute"],
         }[schedule]
@@ -246,7 +248,7 @@ class Plan:
 
     def buffers(self, schedule: Schedule) -> Table:
         slots = Slots.TILED if self.schedules == (Schedule.FULL_LOAD,) else Slots.DOUBLE
-        x_slots = Slots.RING if schedule is Schedule.TEAMS else slots
+        x_slots = Slots.RING if schedule is Schedule.AUTO else slots
         x, output = self._inputs(x_slots), self.flow.output
         budgeted = Type.FLOAT if self.follows_cann else None
         y = Buffer(
@@ -257,7 +259,7 @@ class Plan:
             return Table((x, *others, y))
         # Two operands that lie a multiple of 512 bytes apart share their banks, and take twice as long to read.
         wide = Need.WIDE_OR_PACKED if self.packs else Need.WIDE
-        need = wide if self.layout.has_a0 and not self.has_teams else None
+        need = wide if self.layout.has_a0 and not self.takes_any_shape else None
         gap = Buffer("bankGap", "keeps the statistics off the banks of the chunks", Length.BLOCK, need=need)
         chunks = [buffer for buffer in others if buffer.length is Length.ELEMENTS]
         return Table((x, y, *chunks, gap, *(buffer for buffer in others if buffer not in chunks)))

@@ -1,4 +1,4 @@
-"""Renders the kernels and the host tiling of an op that reduces along R."""
+"""Renders the kernel classes and the host tiling of one plan: a forward, or a backward."""
 
 from itertools import pairwise
 
