@@ -21,9 +21,8 @@ inline void Report(const std::vector<Counts>& cores)
     std::printf(
         ", \"counts\": {\"bytes_read\": %lld, \"written_end\": %lld, \"bytes\": %lld, \"vector_cycles\": %lld, "
         "\"copies\": %lld, \"barriers\": %lld, \"ub_bytes\": %lld, \"buffers\": [",
-        (long long)globalBuffers.front().bytesRead, (long long)output->writtenEnd,
-        most(&Counts::bytes), most(&Counts::vectorCycles), most(&Counts::copies), most(&Counts::barriers),
-        most(&Counts::ubBytes));
+        (long long)globalBuffers.front().bytesRead, (long long)output->writtenEnd, most(&Counts::bytes),
+        most(&Counts::vectorCycles), most(&Counts::copies), most(&Counts::barriers), most(&Counts::ubBytes));
     const char* separator = "";
     for (const Counts::Allocation& allocation : cores[std::max(platform.onlyCore, 0)].allocations) {
         const std::string path = allocation.at.file;
