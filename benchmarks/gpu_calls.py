@@ -49,9 +49,8 @@ class Contest:
         if self.suite.is_fused:
             wanted = self.pytorch(leaf := self.x.double().requires_grad_())
             (want,) = torch.autograd.grad(wanted, leaf, [gradient.double() for gradient in self.gradients])
-            return gpu_checks.are_right_statistics(self.results, wanted) and gpu_checks.is_right_fused_gradient(
-                dx, want
-            )
+            has_right_gradient = gpu_checks.is_right_fused_gradient(dx, want)
+            return has_right_gradient and gpu_checks.are_right_statistics(self.results, wanted)
         (y,), (dy,), scale = self.results, self.gradients, workloads.SCALE if "scale" in self.suite.keys else 1
         if not gpu_checks.is_right_softmax(y, *self.pytorch(self.x.double())):
             return False
@@ -93,10 +92,8 @@ class Contest:
             if has_rows:
                 found["Liger"] = lambda t: (load("liger_kernel.ops.softmax").LigerSoftmaxFunction.apply(t),)
         if self.suite.op == "cross_entropy" and has_rows:
-            target, liger = torch.randint(self.x.shape[1], self.x.shape[:1], device=DEVICE), "liger_kernel.ops"
-            found["Liger"] = lambda t: load(f"{liger}.cross_entropy").LigerCrossEntropyFunction.apply(t, target, None)[
-                :1
-            ]
+            target = torch.randint(self.x.shape[1], self.x.shape[:1], device=DEVICE)
+            found["Liger"] = lambda t: (load("liger_kernel.transformers.functional").liger_cross_entropy(t, target),)
         return found
 
 

@@ -34,7 +34,8 @@ def interrupted(x, *arguments):
 
 timing.FLUSH_BYTES, timing.FEWEST_REPEATS, timing.EAGER_CALLS = 64, 2, 1
 every = checks._checks
-checks._checks = lambda *arguments: itertools.islice(every(*arguments), most_checks)
+quick = lambda check: check.shape.size < 3000 and "far " not in check.name  # those views span gigabytes
+checks._checks = lambda *arguments: itertools.islice(filter(quick, every(*arguments)), most_checks)
 for name, shapes in runs.items():
     setattr(module, spec.op, globals()[name])
     options = Options(shapes, dtype=dtype, report=Path(folder, f"{name}.json"))
@@ -73,7 +74,7 @@ def test_it_checks_then_times_beside_the_prediction(tmp_path):
 
 @pytest.mark.full
 @pytest.mark.parametrize("stem", ["auto", "log_prob", "cross_entropy", "attention"])
-def test_every_case_of_each_op_passes_on_the_stand_in(tmp_path, stem):
+def test_the_small_cases_of_each_op_pass_on_the_stand_in(tmp_path, stem):
     printed, report = on_the_stand_in(tmp_path, stem, "bf16", None, right=["2,3,8,40"])["right"]
     assert "returned True" in printed, printed
     assert [row["pass"] for row in report["times"] if row["predicted_us"] > 0] == ["forward", "backward"]

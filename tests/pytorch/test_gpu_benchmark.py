@@ -23,10 +23,11 @@ def rehearse(name, *arguments, path=""):
 
 def test_it_rehearses_with_no_generator_and_survives_a_broken_rival(tmp_path):
     (tmp_path / "flag_gems.py").write_text("raise RuntimeError('no such vendor')")
-    done = rehearse("gpu", "--suites", "auto", "--only", "931", "150, 128", "transposed", "32000", path=tmp_path)
+    suites, labels = ("auto", "log_prob", "attention"), ("931", "transposed, dim 0", "1048576", "197, 197")
+    done = rehearse("gpu", "--suites", *suites, "--only", *labels, path=tmp_path)
     assert "these figures mean nothing" in done.stdout and f"torch {torch.__version__}, triton" in done.stdout
-    for name in ("forward", "backward"):
-        assert done.stdout.count(f"| {name} | graph |") == done.stdout.count(f"| {name} | eager |") == 5
+    for name, rows in {"forward": 4, "backward": 3, "forward and backward": 1}.items():
+        assert done.stdout.count(f"| {name} | graph |") == done.stdout.count(f"| {name} | eager |") == rows
     assert "| failed |" in done.stdout and "FlagGems failed with RuntimeError: no such vendor" in done.stderr
 
 
