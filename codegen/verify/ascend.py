@@ -142,7 +142,7 @@ def _extremes(program: AscendProgram, pair: AnyPair) -> float:
     """The tiling must refuse what cannot run, and must answer whatever it is asked."""
     nearest, code = partial(calls_of(program.spec).nearest_shape, program.spec), program.dtype_code(pair)
     chip, good = Platform.of(program.chip), nearest(Shape(5, 300, 40))
-    has_a0 = program.backward or getattr(program.spec, "hides_entries", False)  # its tiling may be the general one
+    has_a0 = program.backward and not any(scalar.name == "queries" for scalar in program.op.scalars)
     shapes = [*EMPTY_SHAPES, Shape(-1, 16, 1), Shape(2, -16, 1), Shape(2, 16, -1), Shape(2**31, 2**31, 1)]
     shapes += [Shape(2**21, 2**21, 2**21), *[Shape(2, 16, 3)] * (good.a0 == 1 and not has_a0)]
     unusable = [(shape, code, chip) for shape in shapes]

@@ -28,7 +28,9 @@ UNREACHABLE = {
 # The same, for the steps and the copies that one spec shares with others which need more of them.
 UNREACHABLE_IN = {
     "log_prob": {
-        r"\d+[b]?/dav\d+/\w+.h:\d+: second trip in CopyRuns": "a group's results are fewer runs than one copy takes"
+        r"\db?/dav\d+/.* in CopyRuns: (for|.*runs\.(rest|count \*))": "a group's results are a few whole runs",
+        r"910b/backward/.* in Sweep: (if \(line > 0|PipeBarrier)": "the backward accumulates nothing",
+        r"910b/.* branch \d in .*(alongSlabs =|<= MAX_WIDTH)": "no launch was found for these, which softmax reaches",
     },
     "attention": {
         r"second trip in \w+: for \(uint16_t (vector|slab)": "a line of a row is one vector, and online takes one row",
