@@ -125,7 +125,13 @@ def test_each_readme_links_to_every_source_of_the_kernel():
     for readme in (ROOT / "generated").glob("*/README.md"):
         linked = {readme.parent / path for path in re.findall(r"\]\((.*?)\)", readme.read_text())}
         assert all(path.exists() for path in linked), readme
-        assert {*readme.parent.rglob("*.h"), *readme.parent.rglob("*.py")} <= linked, readme
+        # A backward and a package each have a link to start from, and lie alike in every chip's folder.
+        sources = {*readme.parent.rglob("*.h"), *readme.parent.rglob("*.py")} - {*readme.parent.glob("*/setup.py")}
+        for folder in ("backward", "pytorch"):
+            own = {path for path in sources if folder in path.relative_to(readme.parent).parts}
+            assert not own or own & linked, (readme, folder)
+            sources -= own
+        assert sources <= linked, readme
 
 
 @pytest.mark.parametrize(
