@@ -16,7 +16,7 @@ from codegen.arrays import Arrays, Shape
 from codegen.errors import CodegenError, KernelFault, Trouble
 from codegen.execute import cache
 from codegen.execute.triton_views import View
-from codegen.execute.worker import Worker
+from codegen.execute.worker import Worker, Workers
 from codegen.ops import op_of
 from codegen.ops.parts import AnyPair, calls_of
 from codegen.spec import Spec
@@ -55,7 +55,7 @@ class Setup:
 
 
 PLAIN = Setup()
-_RUNNER = Worker("Triton's process", "codegen.execute.triton_worker", "run")
+_RUNNER = Workers(2, "Triton's process", "codegen.execute.triton_worker", "run")
 _COMPILER = Worker("Triton's compiler", "codegen.execute.triton_worker", "compile")
 
 

@@ -11,6 +11,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from queue import LifoQueue
 from threading import Lock
 from typing import IO, Any
 
@@ -77,6 +78,22 @@ class Worker:
                 sys.stderr.write(_text(errors))  # what the kernel printed
                 return answer
             return children.Ended(child.wait(), "", _text(errors))
+
+
+class Workers:
+    """Several like workers. A later one starts only when a request finds those before it busy."""
+
+    def __init__(self, count: int, title: str, module: str, *arguments: str) -> None:
+        self.idle = LifoQueue[Worker]()
+        for _ in range(count):
+            self.idle.put(Worker(title, module, *arguments))
+
+    def ask(self, function: str, *arguments: object, seconds: float) -> Any:
+        worker = self.idle.get()
+        try:
+            return worker.ask(function, *arguments, seconds=seconds)
+        finally:
+            self.idle.put(worker)
 
 
 def _text(file: IO[bytes]) -> str:

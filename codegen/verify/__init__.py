@@ -16,7 +16,7 @@ from codegen.execute.sources import read_sources
 from codegen.generation import generate_target
 from codegen.spec import Spec
 from codegen.verify.report import print_result, print_verdict
-from codegen.verify.results import Result, compile_for_sm90, run_checks
+from codegen.verify.results import Checking, Result, compile_for_sm90
 
 MOST_ELEMENTS = 2**25  # of a user's shape; the reference keeps about ten arrays of float64
 
@@ -46,12 +46,15 @@ def verify(
         raise InputError(f"no spec here has the target {target}; add it to `targets`, or leave out --target")
     with Progress(console=Console(stderr=True)) as progress:
         tasks: list[Callable[[], object]] = []
+        helping: list[Callable[[], object]] = []  # for a thread that has nothing else left to do
         for result, files in work:
             bar = progress.add_task(escape(f"{result.spec.source}, {result.target}"), total=None)
-            tasks.append(partial(run_checks, result, files, own_shapes[result.spec], partial(progress.update, bar)))
+            checking = Checking(result, files, own_shapes[result.spec], partial(progress.update, bar))
+            tasks.append(checking.work)
+            helping.append(checking.work)
             if result.target == "triton":
                 tasks.append(partial(compile_for_sm90, result, files))
-        children.together(tasks, threads=3)
+        children.together(tasks + helping, threads=3)
     results = [result for result, _ in work]
     console = Console()
     for result in results:

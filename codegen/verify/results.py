@@ -1,7 +1,8 @@
 """Runs one target's checks, and keeps what came of them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from threading import Lock
 
 from codegen.arrays import Shape
 from codegen.chips import CHIPS
@@ -35,34 +36,45 @@ class Result:
     failures: list[str] = field(default_factory=list)
 
 
-def run_checks(
-    result: Result, files: Mapping[str, str], shapes: Sequence[Typed] = (), progress: Callable[..., None] | None = None
-) -> Result:
-    try:
-        if result.target == "triton":
-            program = TritonProgram(result.spec, files)
-            result.ran_on = program.where()
-            checks = list(triton.checks(program, shapes))
-        else:
-            built = programs(result.spec, CHIPS[result.target], files)
-            checks = [check for program in built for check in ascend.checks(program, shapes)]
-    except KernelFault as fault:
-        result.failures.append(str(fault))
-        return result
-    # The cheapest come first, so that a fault is shown on a small shape.
-    result.checks = checks
-    for done, check in enumerate(sorted(checks, key=lambda check: check.cost), 1):
-        children.check_stopped()
+class Checking:
+    """Runs one target's checks, the cheapest first, so that a fault is shown on a small shape. Threads may share it."""
+
+    def __init__(
+        self, result: Result, files: Mapping[str, str], shapes: Sequence[Typed], progress: Callable[..., None]
+    ) -> None:
+        self.result, self.files, self.shapes, self.progress = result, files, shapes, progress
+        self._lock, self._waiting = Lock(), self._cheapest_first()
+
+    def work(self) -> None:
+        result = self.result
+        while check := self._next():
+            children.check_stopped()
+            try:
+                result.outcomes.append(Outcome(check, check.run()))
+            except (KernelFault, InputError) as fault:
+                result.outcomes.append(Outcome(check, None, str(fault)))
+                result.failures.append(f"{check.pair}, {check.name}, shape {check.shape}: {fault}")
+            self.progress(completed=len(result.outcomes), total=len(result.checks))
+
+    def _next(self) -> Check | None:
+        with self._lock:
+            failures = [outcome.failure for outcome in self.result.outcomes if outcome.failure]
+            has_hung = any("[hang]" in failure for failure in failures)  # each hang takes its whole time limit
+            return None if has_hung or len(failures) >= MOST_FAILURES else next(self._waiting, None)
+
+    def _cheapest_first(self) -> Iterator[Check]:
+        result = self.result
         try:
-            result.outcomes.append(Outcome(check, check.run()))
-        except (KernelFault, InputError) as fault:
-            result.outcomes.append(Outcome(check, None, str(fault)))
-            result.failures.append(f"{check.pair}, {check.name}, shape {check.shape}: {fault}")
-            if len(result.failures) >= MOST_FAILURES or "[hang]" in str(fault):  # each hang takes its whole time limit
-                break
-        if progress:
-            progress(completed=done, total=len(checks))
-    return result
+            if result.target == "triton":
+                program = TritonProgram(result.spec, self.files)
+                result.ran_on = program.where()
+                result.checks = list(triton.checks(program, self.shapes))
+            else:
+                built = programs(result.spec, CHIPS[result.target], self.files)
+                result.checks = [check for program in built for check in ascend.checks(program, self.shapes)]
+        except KernelFault as fault:
+            result.failures.append(str(fault))
+        yield from sorted(result.checks, key=lambda check: check.cost)
 
 
 def compile_for_sm90(result: Result, files: Mapping[str, str]) -> Result:
