@@ -34,6 +34,7 @@ def test_text_says_which_kernel_and_why(explain):
     assert "advice" not in text
 
 
+@pytest.mark.full
 def test_an_ordinary_logits_tensor_is_limited_by_memory(explain):
     report = explain("auto", "2048,151936", "--dtype", "bf16", "--json")
     assert report["limited_by"] == "memory" and report["predicted_us"] > report["busy_us"]["memory"]
@@ -100,7 +101,7 @@ def test_triton_launches_are_compiled(explain):
         ("auto", "4,3 --shape 5,3 --trace trace.json", "one --shape"),
         ("auto", "4,3 --target triton --trace trace.json", "needs an Ascend target"),
         ("ar_full_load_fp32", "2,3,4", "layout: ARA"),
-        ("ar_full_load_fp32", "1,100000", "use `algorithm: online` or `auto`"),
+        pytest.param("ar_full_load_fp32", "1,100000", "use `algorithm: online` or `auto`", marks=pytest.mark.full),
         ("adjust_softmax_res", "2,3", "any other op"),
     ],
 )
@@ -116,6 +117,7 @@ def test_a_fused_op_reads_x_once_in_each_direction(explain):
     assert (report["kernel"], report["reads"]) == ("split_online", 1)
 
 
+@pytest.mark.full
 def test_causal_rows_are_half_read_and_a_mask_has_its_own_shape(explain):
     square, wide = (explain("attention", shape, "--json") for shape in ("2,4,1024,1024", "2,4096,1,1024"))
     assert square["reads"] < 0.6 and wide["reads"] == 1 and square["mask_shape"] == [2, 1, 1024, 1024]

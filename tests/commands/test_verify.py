@@ -50,12 +50,12 @@ TRITON = "algorithm: online\ndtypes: fp16\ntargets: [triton]"
 
 # A spec, a pattern in its output, what an edit makes of that, and what verify must then say.
 EDITS = {
-    "the budget lacks the batch buffer": (AUTO, r"plan.chunks > BATCH_CHUNKS", "false", r"\[ub-exhausted\]"),
     "the launcher is not C++": (ONLINE, "namespace {", "namespace of nonsense {", r"compile\] host/launch.asc:\d+"),
     "a loop never ends": (ONLINE, r"done \+= fields.mostRuns\) \{", 'done += 0) { asm(""); continue;', "had not ended"),
     "Triton's syntax": (TRITON, r"def _layout\(", "def _layout((", "SyntaxError"),
 }
 MORE_EDITS = {
+    "the budget lacks the batch buffer": (AUTO, r"plan.chunks > BATCH_CHUNKS", "false", r"\[ub-exhausted\]"),
     "the launcher's key is too short": (ONLINE, r"(key\{.*)platform.ubSize", r"\g<1>1", "of the launcher"),
     "the launcher swaps x and y": (ONLINE, r"Bytes\(x\), Bytes\(y\)", "Bytes(y), Bytes(x)", "of the launcher"),
     "a short last team skips its barriers": (AUTO, r"(\+\+\w+\) \{\s*)SyncAll\(\);", r"\1", r"\[hang\].*SyncAll"),
@@ -96,6 +96,7 @@ def test_a_broken_kernel_fails(name, tmp_path, capsys, monkeypatch, request):
     assert re.search(f"FAILED.*{finding}", capsys.readouterr().out, re.DOTALL)
 
 
+@pytest.mark.full
 def test_only_a_users_own_shape_finds_a_fault_that_only_it_has(tmp_path, capsys, few_launches):
     files = codegen.generate(spec_of(ONLINE))
     for path, source in files.items():

@@ -37,7 +37,9 @@ def is_right(program, sizes, mask, changes=None):
     return program.reference.compare(spec, pair, got, program.reference.expected(spec, pair, inputs)).passed
 
 
-@pytest.mark.parametrize(("name", "size"), [("softmax", 512), ("softmax backward", 768)])
+@pytest.mark.parametrize(
+    ("name", "size"), [("softmax", 512), pytest.param("softmax backward", 768, marks=pytest.mark.full)]
+)
 def test_a_causal_head_is_half_read_and_evenly_shared(name, size):
     program = kernel(name)
 

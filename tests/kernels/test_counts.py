@@ -18,7 +18,11 @@ def figures(spec, shape, chip=ASCEND950, pair=0):
 
 # The chips share the schedules, so they take turns.
 @pytest.mark.parametrize(
-    ("layout", "algorithm", "chip"), [(*each, chip) for each, chip in zip(SCHEDULES[:6], cycle(CHIPS.values()))]
+    ("layout", "algorithm", "chip"),
+    [
+        pytest.param(layout, algorithm, chip, marks=[pytest.mark.full] * (layout == "AR"))
+        for (layout, algorithm), chip in zip(SCHEDULES[:6], cycle(CHIPS.values()))
+    ],
 )
 def test_each_algorithm_reads_x_as_often_as_it_says(layout, algorithm, chip):
     adjust = "{from: [lowest, -inf], to: -0.5}" if layout == "AR" else None  # which must cost no pass
@@ -27,6 +31,7 @@ def test_each_algorithm_reads_x_as_often_as_it_says(layout, algorithm, chip):
         assert figures(spec, shape, chip).reads == {"full_load": 1, "online": 2, "recompute": 3}[algorithm]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("chip", CHIPS.values(), ids=CHIPS)
 @pytest.mark.parametrize("shape", [(1048576, 4, 1), (100000, 2, 2)])
 def test_tiny_slices_share_copies_and_vectors(shape, chip):
@@ -52,6 +57,7 @@ def test_a_small_tensor_takes_few_cores_and_no_barrier(chip):
     assert found.cores < chip.cores / 2 and found.barriers == 0
 
 
+@pytest.mark.full
 def test_a2_copies_rows_whose_gap_passes_32_bits(tmp_path):
     spec, shape = shipped("ara_recompute_log_bf16"), Shape(1, 2, 2**31 + 4096)
     kernel, size = program(spec, "ascend910b"), 2 * shape.size

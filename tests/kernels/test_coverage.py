@@ -89,7 +89,7 @@ SPECS = {
 }
 
 
-@pytest.mark.parametrize("target", CHIPS)
+@pytest.mark.parametrize("target", ["ascend950", pytest.param("ascend910b", marks=pytest.mark.full)])
 @pytest.mark.parametrize("kind", ["softmax", *(pytest.param(kind, marks=pytest.mark.full) for kind in [*SPECS][1:])])
 def test_every_line_branch_and_second_trip(kind, target, tmp_path, monkeypatch):
     spec = spec_of(dtypes="[fp32, bf16]", **SPECS[kind])

@@ -39,6 +39,7 @@ def all_checks(spec, target):
 
 # Each algorithm and each layout still runs on each chip without these, and test_the_whole_product has them.
 LEFT_OUT = [("AR", "recompute", "ascend910b"), ("ARA", "recompute", "ascend950"), ("AR", "online", "ascend910b")]
+LEFT_OUT += [("ARA", "full_load", "ascend910b"), ("AR", "full_load", "ascend950")]
 EACH_SCHEDULE = [(*schedule, target) for schedule in SCHEDULES[:-1] for target in TARGETS]
 
 
@@ -116,6 +117,16 @@ def test_unusual_specs(name, target):
     passes(all_checks(spec_of(**UNUSUAL[name]), target))
 
 
+OTHER_OPTIONS = ("scale", "batch_invariant", "autograd", "torch_npu")
+FUSED_OR_MASKED = [
+    *({"op": op} for op in ("logsumexp", "cross_entropy", "log_prob")),
+    {"op": "log_prob", "entropy": True},
+    {"mask": "add"},
+    {"causal": True},
+    {"op": "log_softmax", "mask": "keep", "causal": True, "adjust": "{from: -inf, to: 0}"},
+]
+
+
 def test_the_whole_matrix_renders_formatted(tmp_path):
     specs = [
         spec_of(layout=layout, algorithm=algorithm, autograd=dtypes != "fp16", op=op, adjust=adjust, dtypes=dtypes)
@@ -125,6 +136,10 @@ def test_the_whole_matrix_renders_formatted(tmp_path):
     ]
     specs += [standalone(*layouts, dtypes) for layouts in ADJUST_LAYOUTS for dtypes in ("fp16", "[fp32, fp16]")]
     specs += [spec_of(**keys) for keys in UNUSUAL.values()]
+    specs += [  # each op and each kind of mask, with none of the other options and with all of them
+        spec_of(dtypes="[fp32, bf16]", **keys, **dict.fromkeys(OTHER_OPTIONS, on))
+        for keys, on in product(FUSED_OR_MASKED, (False, True))
+    ]
     files = {}
     for index, spec in enumerate(specs):
         for path, text in codegen.generate(spec).items():

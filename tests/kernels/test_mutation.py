@@ -10,7 +10,8 @@ from benchmarks.mutation.mutants import mutants_of
 
 
 @pytest.mark.parametrize(
-    ("stem", "target"), [("auto", "ascend950"), ("log_prob", "ascend910b"), ("log_prob", "triton")]
+    ("stem", "target"),
+    [("auto", "ascend950"), pytest.param("log_prob", "ascend910b", marks=pytest.mark.full), ("log_prob", "triton")],
 )
 def test_a_wrong_instruction_is_caught(stem, target):
     """This kind of mistake changes the arithmetic, so the sample needs no new labels when the templates change."""

@@ -46,8 +46,8 @@ def test_a_forward_and_its_backward_on_ascend(target, keys):
     ("target", "keys"),
     [
         ("ascend950", {"op": "logsumexp", "dtypes": "fp32", "scale": True, "autograd": True}),
-        ("ascend910b", {"op": "logsumexp", "dtypes": "bf16"}),
-        ("ascend950", {"op": "cross_entropy", "dtypes": "fp16"}),
+        pytest.param("ascend910b", {"op": "logsumexp", "dtypes": "bf16"}, marks=pytest.mark.full),
+        pytest.param("ascend950", {"op": "cross_entropy", "dtypes": "fp16"}, marks=pytest.mark.full),
         ("ascend910b", {"op": "cross_entropy", "dtypes": "fp32", "autograd": True}),
         ("ascend950", {"dtypes": "fp32", "mask": "add", "scale": True, "batch_invariant": True, "autograd": True}),
         ("ascend910b", {"op": "log_softmax", "dtypes": "fp16", "mask": "add", "autograd": True}),

@@ -29,7 +29,7 @@ ADJUST = "adjust: {from: [lowest, -inf], to: lowest}"
             f"op: log_softmax\nalgorithm: online\nchunk: {{a0: 16}}\ndtypes: [fp32, bf16]\n{ADJUST}",
             marks=pytest.mark.full,
         ),
-        f"op: adjust_softmax_res\ndtypes: [fp32, fp16]\n{ADJUST}",
+        pytest.param(f"op: adjust_softmax_res\ndtypes: [fp32, fp16]\n{ADJUST}", marks=pytest.mark.full),
         pytest.param("algorithm: recompute\nlayout: AR\ndtypes: fp32", marks=pytest.mark.full),
         pytest.param("algorithm: full_load\ndtypes: fp32", marks=pytest.mark.full),
         pytest.param(f"algorithm: full_load\ndtypes: fp32\nautograd: true\n{ADJUST}", marks=pytest.mark.full),
@@ -135,6 +135,7 @@ def test_a_long_online_sum_does_not_drift():
     assert error_of(kernel, kernel.spec.dtypes[0], x).passed
 
 
+@pytest.mark.full
 def test_a_compiler_that_crashes_is_no_failed_kernel():
     for crash in ["os.abort()", "subprocess.run('false', check=True)"]:
         hook = f"import os, subprocess\ntriton.knobs.runtime.jit_cache_hook = lambda **_: {crash}\n"
@@ -172,6 +173,7 @@ def test_ctrl_c_stops_a_kernel_that_is_running(tmp_path):
     assert not any(Path("/proc", pid).exists() for pid in (tmp_path / "pids").read_text().split())
 
 
+@pytest.mark.full
 def test_a_module_with_more_pairs_than_the_spec_passes():
     files = generate_target(spec_of(autograd=True), "triton")
     for check in checks(execute.TritonProgram(spec_of(dtypes="fp16", autograd=True), files)):

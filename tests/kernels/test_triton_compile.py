@@ -38,6 +38,7 @@ def test_common_tensors_take_one_launch_that_memory_limits(case, most_instructio
     assert min(launch.load_bits, launch.store_bits) >= bits and not launch.spilled_bytes
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "case", [GpuCase((1, 131072, 64), "fp16"), GpuCase((4096, 4096), "fp16", 1, "transposed")], ids=lambda c: c.label
 )
@@ -63,6 +64,7 @@ def test_the_benchmark_prints_a_row_for_each_tensor():
     assert row.startswith("| [8192, 8193] bf16 | online |")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("algorithm", ["auto", "online", "full_load", "recompute"])
 def test_every_option_compiles(algorithm):
     """The interpreter accepts Python that the compiler does not. Sizes of 1 reach it as constants."""
@@ -100,5 +102,6 @@ print(len(keys))
 """
 
 
+@pytest.mark.full
 def test_sweeping_r_causes_few_compilations():
     assert 14 < int(succeed(sys.executable, "-c", SWEEP, cwd=ROOT, env=os.environ | {"TRITON_INTERPRET": "0"})) < 100

@@ -20,6 +20,7 @@ AUTO = spec_of(algorithm="auto", dtypes="[fp16]")
 SPLIT = Shape(1, 200000, 3)  # too long for one core, so the cores meet at SyncAll
 
 
+@pytest.mark.full
 @each_chip
 def test_timing_alone_predicts_what_the_full_model_does(chip):
     quick, full = (Meter(AUTO, chip, recording=kind) for kind in (Recording.ONLY_TIMING, Recording.WITH_CHECKS))

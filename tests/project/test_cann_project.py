@@ -53,12 +53,13 @@ def test_the_demo_of_auto_passes(target, tmp_path):
 ADJUST = "adjust: {from: [lowest, -inf], to: 0}"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("target", "spec"),
     [
         ("ascend910b", f"op: log_softmax\nlayout: AR\nalgorithm: recompute\ndtypes: bf16\n{ADJUST}"),
         ("ascend950", f"op: adjust_softmax_res\ndtypes: fp16\nres_layout: NZ\n{ADJUST}"),
-        pytest.param("ascend950", f"layout: AR\nalgorithm: online\ndtypes: fp16\n{ADJUST}", marks=pytest.mark.full),
+        ("ascend950", f"layout: AR\nalgorithm: online\ndtypes: fp16\n{ADJUST}"),
     ],
     ids=["log_softmax", "adjust_softmax_res", "softmax"],
 )

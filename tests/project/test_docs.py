@@ -15,6 +15,7 @@ from support import ROOT, SPECS, spec_of, succeed
 from codegen.cli import parsers
 
 SLOW = re.compile(r"^python -m codegen (verify|explain) (.*)$", re.MULTILINE)
+SLOW_PAGES = ("ascend", "pytorch", "pytorch-attention")  # they build or import what other tests cover
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -22,7 +23,11 @@ def snippets(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=[pytest.mark.full] * (page.stem in SLOW_PAGES)) for page in PAGES if snippets(page)],
+    ids=lambda page: page.stem,
+)
 def test_snippets(page, tmp_path, pytestconfig):
     shutil.copytree(SPECS, tmp_path / "specs")
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(ROOT), "ASCFLAGS": "-O0"}}

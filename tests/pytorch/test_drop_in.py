@@ -205,6 +205,7 @@ def test_the_plain_names_still_work(load, x):
     assert_close(torch.autograd.grad(y, leaf, x)[0], backward(x, y, 1, torch.float32))
 
 
+@pytest.mark.full
 @pytest.mark.triton
 def test_the_aot_autograd_cache_is_used(load, x, tmp_path, monkeypatch):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))

@@ -21,6 +21,7 @@ def rehearse(name, *arguments, path=""):
     return done
 
 
+@pytest.mark.full
 def test_it_rehearses_with_no_generator_and_survives_a_broken_rival(tmp_path):
     (tmp_path / "flag_gems.py").write_text("raise RuntimeError('no such vendor')")
     suites, labels = ("auto", "log_prob", "attention"), ("931", "transposed, dim 0", "1048576", "197, 197")

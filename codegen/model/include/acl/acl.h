@@ -44,7 +44,7 @@ inline bool IsOnDevice(const void* pointer, size_t size)
 }
 
 // A call that is not in a stream must not run beside a kernel.
-inline aclError Copy(void* dst, size_t capacity, const void* src, size_t size, aclrtMemcpyKind kind, bool inStream)
+inline aclError Memcpy(void* dst, size_t capacity, const void* src, size_t size, aclrtMemcpyKind kind, bool inStream)
 {
     const bool toDevice = kind == ACL_MEMCPY_HOST_TO_DEVICE || kind == ACL_MEMCPY_DEVICE_TO_DEVICE;
     const bool fromDevice = kind == ACL_MEMCPY_DEVICE_TO_HOST || kind == ACL_MEMCPY_DEVICE_TO_DEVICE;
@@ -74,7 +74,7 @@ inline aclError Fill(void* pointer, size_t capacity, int32_t value, size_t size,
     }
     const std::vector<uint8_t> bytes(size, value);
     const aclrtMemcpyKind kind = IsOnDevice(pointer, 1) ? ACL_MEMCPY_HOST_TO_DEVICE : ACL_MEMCPY_HOST_TO_HOST;
-    return Copy(pointer, capacity, bytes.data(), size, kind, inStream);
+    return Memcpy(pointer, capacity, bytes.data(), size, kind, inStream);
 }
 
 }  // namespace model
@@ -168,14 +168,14 @@ inline aclError aclrtFreeHost(void* pointer)
 
 inline aclError aclrtMemcpy(void* dst, size_t capacity, const void* src, size_t size, aclrtMemcpyKind kind)
 {
-    return model::Copy(dst, capacity, src, size, kind, false);
+    return model::Memcpy(dst, capacity, src, size, kind, false);
 }
 
 // What it copies to the host arrives only when the stream is waited for.
 inline aclError aclrtMemcpyAsync(void* dst, size_t capacity, const void* src, size_t size, aclrtMemcpyKind kind,
                                  aclrtStream)
 {
-    return model::Copy(dst, capacity, src, size, kind, true);
+    return model::Memcpy(dst, capacity, src, size, kind, true);
 }
 
 inline aclError aclrtMemset(void* pointer, size_t capacity, int32_t value, size_t size)
