@@ -86,14 +86,6 @@ class ReducePlan(FusedPlan):
         return True
 
     @property
-    def sweeps(self) -> list[str]:
-        return ["Add", "Sub", "Max"]
-
-    @property
-    def keeps_exps(self) -> list[bool]:
-        return [False]
-
-    @property
     def statistics(self) -> tuple[str, ...]:
         """A team merges x at the index too, since only one of its members has read it."""
         return self.reduction.statistics + ("picked",) * self.has_index
