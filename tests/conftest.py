@@ -1,6 +1,7 @@
 """Imports nothing of codegen's, so that tests/pytorch runs on a machine with only torch, triton and generated/."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -17,6 +18,8 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "full: runs only with --full")
+    # A shell's background job ignores Ctrl-C, and the commands that the tests start would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ["XDG_CACHE_HOME"] = str(config.rootpath / "build" / "test-cache")
     os.environ["ASCFLAGS"] = "-O0"  # the packages' tests are small, so compiling takes longer than running
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"  # cmake and the formatters

@@ -119,7 +119,7 @@ def test_ctrl_c_stops_the_command_and_the_children_of_its_children(compiler, tmp
     os.mkfifo(tmp_path / "alive")
     compiler(f"sleep 600 > {tmp_path}/alive & wait")
     words = [sys.executable, "-m", "codegen", *VERIFY]
-    with subprocess.Popen(words, cwd=ROOT, stderr=subprocess.PIPE, preexec_fn=interruptible) as process:
+    with subprocess.Popen(words, cwd=ROOT, stderr=subprocess.PIPE) as process:
         with open(tmp_path / "alive") as alive:  # opens when `sleep` starts, and ends when it does
             process.send_signal(signal.SIGINT)
             assert process.wait(timeout=30) == 130
@@ -137,10 +137,6 @@ def test_a_task_that_is_busy_in_python_does_not_hold_up_a_stop():
 def test_ctrl_c_during_the_imports_shows_no_traceback(tmp_path):
     (tmp_path / "pydantic.py").write_text("raise KeyboardInterrupt")
     assert command("--help", env=os.environ | {"PYTHONPATH": str(tmp_path)}).returncode == 130
-
-
-def interruptible():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
 
 
 @pytest.mark.parametrize(
