@@ -27,6 +27,11 @@ def spec_of(content=None, **keys):
         return load_spec(path)
 
 
+def named(value):
+    """A test's id, for a parameter that holds a spec's keys."""
+    return " ".join(f"{key}={each}" for key, each in value.items() if each) if isinstance(value, dict) else None
+
+
 def shipped(stem):
     return load_spec(SPECS / f"{stem}.yaml")
 

@@ -1,4 +1,4 @@
-"""The checks of `verify` over the family of specs. They grow as a sum; `--full` adds the product.
+"""The checks of `verify` over the family of specs. They grow as a sum; test_product.py has the product.
 
 Shapes are the schedule's business, so each schedule runs the geometry checks with one op. Values are the op's, so each
 op runs its hard cases on `auto`. The schedules take the other options in pairs. test_coverage.py runs plain `auto`.
@@ -37,7 +37,7 @@ def all_checks(spec, target):
     return [check for kernel in kernels for check in ascend.checks(kernel)]
 
 
-# Each algorithm and each layout still runs on each chip without these, and test_the_whole_product has them.
+# Each algorithm and each layout still runs on each chip without these, and test_product.py has them.
 LEFT_OUT = [("AR", "recompute", "ascend910b"), ("ARA", "recompute", "ascend950"), ("AR", "online", "ascend910b")]
 LEFT_OUT += [("ARA", "full_load", "ascend910b"), ("AR", "full_load", "ascend950")]
 EACH_SCHEDULE = [(*schedule, target) for schedule in SCHEDULES[:-1] for target in TARGETS]
@@ -84,15 +84,6 @@ def test_standalone_adjust(layouts, target):
     else:
         kernel = program(spec, target)
         passes([*ascend.named_checks(kernel, *spec.dtypes), *ascend.geometry_checks(kernel, *spec.dtypes, 1_000_000)])
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize(("layout", "algorithm"), SCHEDULES)
-@pytest.mark.parametrize("adjust", OPTIONS["adjust"], ids=["plain", "adjust"])
-@pytest.mark.parametrize("op", OPTIONS["op"])
-def test_the_whole_product(op, adjust, layout, algorithm, target):
-    passes(all_checks(spec_of(op=op, layout=layout, algorithm=algorithm, adjust=adjust, autograd=True), target))
 
 
 @pytest.mark.full

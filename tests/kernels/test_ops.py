@@ -1,12 +1,10 @@
 """The checks of `verify` for the fused ops, the backward kernels and the options of `auto`.
 
-Each op meets each target, and each option meets each target once. `--full` runs every check of every combination.
+Each op meets each target, and each option meets each target once. test_product.py has every combination.
 """
 
-from itertools import product
-
 import pytest
-from support import passes, program, spec_of
+from support import named, passes, program, spec_of
 
 from codegen.chips import CHIPS
 from codegen.execute.ascend import programs
@@ -16,10 +14,6 @@ from codegen.verify import ascend, triton
 ZEROED = "{from: -inf, to: 0}"
 LOG_PROB = {"op": "log_prob", "entropy": True, "scale": True}
 ATTENTION = {"scale": True, "mask": "drop", "causal": True, "adjust": ZEROED}
-
-
-def named(value):
-    return " ".join(f"{key}={each}" for key, each in value.items()) if isinstance(value, dict) else None
 
 
 @pytest.mark.parametrize(
@@ -82,22 +76,3 @@ def test_on_triton(keys):
     chosen = [check for check in checks if check.shape.size <= 20 and check.cost <= 4096]
     chosen += [check for check in checks if check.name == "batch invariance" and check.shape.r in (5, 203)]
     passes([*chosen, *{check.name: check for check in checks[::-1] if check.name in dearer}.values()])
-
-
-FUSED = [{"op": "logsumexp"}, {"op": "cross_entropy"}, {"op": "log_prob"}, {"op": "log_prob", "entropy": True}]
-MASKED = [
-    {"op": op, "mask": mask, "causal": causal, "adjust": ZEROED if causal else None}
-    for op, mask, causal in product(["softmax", "log_softmax"], [None, "keep", "drop", "add"], [False, True])
-]
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("target", [*CHIPS, "triton"])
-@pytest.mark.parametrize("option", [{}, {"scale": True, "batch_invariant": True}], ids=named)
-@pytest.mark.parametrize("keys", FUSED + MASKED, ids=named)
-def test_every_check_of_every_combination(keys, option, target):
-    spec = spec_of(dtypes="[fp32, fp16]" if option else "[fp32, bf16]", autograd=True, **keys, **option)
-    if target == "triton":
-        return passes(triton.checks(program(spec, target)))
-    for kernel in programs(spec, CHIPS[target], generate_target(spec, target)):
-        passes(ascend.checks(kernel))
