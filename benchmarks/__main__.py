@@ -5,8 +5,8 @@ from pathlib import Path
 
 from benchmarks import counts, tiling, vendor
 from codegen import CodegenError
+from codegen.arguments.files import read_sources
 from codegen.chips import CHIPS, Chip
-from codegen.execute.sources import read_sources
 from codegen.explain.measure import Meter
 
 

@@ -4,9 +4,9 @@ import math
 
 from benchmarks import counts
 from benchmarks.shapes import markdown
+from codegen.arguments.choose import named_pair
 from codegen.arrays import Shape
 from codegen.chips import CHIPS, Chip
-from codegen.execute.choose import named_pair
 from codegen.explain.measure import Meter
 from codegen.ops.softmax import masks
 

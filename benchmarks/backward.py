@@ -5,8 +5,8 @@ from statistics import geometric_mean
 
 from benchmarks import counts, vendor
 from benchmarks.shapes import markdown
+from codegen.arguments.choose import named_pair
 from codegen.chips import ASCEND950, CHIPS, Chip
-from codegen.execute.choose import named_pair
 from codegen.explain.constants import constants_of
 from codegen.explain.measure import Meter
 

@@ -5,9 +5,9 @@ from statistics import geometric_mean
 
 from benchmarks.shapes import ROOT, Case, cases, markdown
 from codegen import load_spec
+from codegen.arguments.choose import named_pair
 from codegen.arrays import Shape
 from codegen.chips import ASCEND950, Chip
-from codegen.execute.choose import named_pair
 from codegen.explain.measure import Figures, Meter
 from codegen.spec import SoftmaxSpec
 

@@ -6,9 +6,9 @@ from benchmarks import vendor
 from benchmarks.backward import moving_us
 from benchmarks.counts import shipped
 from benchmarks.shapes import markdown
+from codegen.arguments.choose import named_pair
 from codegen.arrays import Shape
 from codegen.chips import CHIPS, Chip
-from codegen.execute.choose import named_pair
 from codegen.explain.constants import constants_of
 from codegen.explain.measure import Meter
 from codegen.ops.table import Operand, Per

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from benchmarks.gpu_cases import GpuCase, suites
 from codegen import load_spec
-from codegen.execute.choose import named_pair
+from codegen.arguments.choose import named_pair
+from codegen.execute.pytorch.views import View
 from codegen.execute.triton import Compiled, TritonProgram
-from codegen.execute.triton_views import View
 from codegen.explain.triton import instructions_per_element
 from codegen.generation import generate_target
 from codegen.spec import SoftmaxSpec

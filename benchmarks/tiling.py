@@ -7,10 +7,10 @@ from statistics import median
 
 from benchmarks import vendor
 from benchmarks.shapes import cases, markdown
+from codegen.arguments.choose import named_pair
 from codegen.arrays import Shape
 from codegen.chips import ASCEND950, Chip
 from codegen.execute.build import build
-from codegen.execute.choose import named_pair
 from codegen.spec import SoftmaxSpec
 from codegen.targets.ascend import names
 

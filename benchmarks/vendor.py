@@ -10,9 +10,9 @@ from statistics import geometric_mean
 from typing import NamedTuple
 
 from benchmarks.shapes import ROOT, markdown
+from codegen.arguments.choose import named_pair
 from codegen.arrays import Shape
 from codegen.chips import Chip
-from codegen.execute.choose import named_pair
 from codegen.explain.constants import TABLES, constants_of
 from codegen.explain.measure import Figures, Meter
 

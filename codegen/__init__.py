@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from codegen.errors import CodegenError, SpecError
 
 if TYPE_CHECKING:
+    from codegen.execute.pytorch.modules import torch_module
     from codegen.execute.run import run
-    from codegen.execute.torch_modules import torch_module
     from codegen.generation import generate
     from codegen.loading import load_spec
 
@@ -19,7 +19,7 @@ _HOMES = {
     "generate": "generation",
     "load_spec": "loading",
     "run": "execute.run",
-    "torch_module": "execute.torch_modules",
+    "torch_module": "execute.pytorch.modules",
 }
 
 

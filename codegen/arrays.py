@@ -1,4 +1,4 @@
-"""NumPy's side of the dtypes, and shapes folded to [A1, R, A0]."""
+"""NumPy's side of the dtypes, and shapes seen as [A1, R, A0]."""
 
 import math
 from collections.abc import Sequence
@@ -25,20 +25,21 @@ class Shape(NamedTuple):
     r: int
     a0: int
 
+    @classmethod
+    def around(cls, sizes: Sequence[int], axis: int) -> "Shape":
+        """The three dims of a tensor of any rank that is reduced along `axis`."""
+        sizes = tuple(sizes) or (1,)
+        if not -len(sizes) <= axis < len(sizes):
+            raise InputError(f"axis {axis} is out of range for a tensor of shape {list(sizes)}")
+        axis %= len(sizes)
+        return cls(math.prod(sizes[:axis]), sizes[axis], math.prod(sizes[axis + 1 :]))
+
     def __str__(self) -> str:
         return str(list(self))
 
     @property
     def size(self) -> int:
         return self.a1 * self.r * self.a0
-
-
-def fold(sizes: Sequence[int], axis: int) -> Shape:
-    sizes = tuple(sizes) or (1,)
-    if not -len(sizes) <= axis < len(sizes):
-        raise InputError(f"axis {axis} is out of range for a tensor of shape {list(sizes)}")
-    axis %= len(sizes)
-    return Shape(math.prod(sizes[:axis]), sizes[axis], math.prod(sizes[axis + 1 :]))
 
 
 def rounded(values: Array, dtype: DType) -> Array:

@@ -3,7 +3,7 @@
 import sys
 
 from codegen.errors import CodegenError
-from codegen.execute.npu_build import stand_in
+from codegen.execute.pytorch.npu_build import stand_in
 
 if __name__ == "__main__":
     try:

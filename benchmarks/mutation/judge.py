@@ -12,11 +12,11 @@ from typing import Literal, NamedTuple
 import codegen
 from benchmarks.mutation.harmless import harmless_for
 from benchmarks.mutation.mutants import Mutant, mutants_of
+from codegen.arguments.choose import named_pair
 from codegen.chips import CHIPS
 from codegen.errors import KernelFault, Refused
 from codegen.execute.ascend import AscendProgram, programs
 from codegen.execute.cache import kept
-from codegen.execute.choose import named_pair
 from codegen.execute.triton import TritonProgram
 from codegen.generation import generate_target
 from codegen.spec import Spec

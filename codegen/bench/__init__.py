@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from codegen.arguments.choose import choose_target, named_pair
+from codegen.arguments.files import check_can_write, write_whole
+from codegen.arguments.shapes import UserShape, parse_shapes
 from codegen.bench import report
 from codegen.bench.devices import Device, find_device
 from codegen.bench.shapes import Tensor, usual_tensors
 from codegen.errors import InputError
-from codegen.execute.choose import choose_target, named_pair
-from codegen.execute.files import write_whole
-from codegen.execute.shapes import parse_shape
 from codegen.ops.parts import AnyPair
 from codegen.spec import AdjustSpec, Spec
 
@@ -29,11 +29,11 @@ class Options:
 def bench(spec: Spec, options: Options, device: Device | None = None) -> bool:
     """Prints each row as it comes, and returns whether every check passed. It finds the device unless given one."""
     pairs: Sequence[AnyPair] = [named_pair(spec.dtypes, options.dtype)] if options.dtype else spec.dtypes
-    tensors = [_tensor(spec, text, options.axis) for text in options.shapes] or usual_tensors(spec)
-    if options.axis is not None and not options.shapes:
-        raise InputError("--axis goes with --shape")
-    if options.report and (options.report.is_dir() or not options.report.parent.is_dir()):
-        raise InputError(f"{options.report}: --report must be a file in a folder that exists")
+    tensors = [_tensor(spec, given) for given in parse_shapes(spec, options.shapes, options.axis)] or usual_tensors(
+        spec
+    )
+    if options.report:
+        check_can_write(options.report, "--report")
     device = device or find_device(spec, (choose_target(spec, options.target),) if options.target else spec.targets)
     from codegen.bench import checks, times  # only now, since they need torch
 
@@ -56,12 +56,12 @@ def bench(spec: Spec, options: Options, device: Device | None = None) -> bool:
     return not failures
 
 
-def _tensor(spec: Spec, text: str, axis: int | None) -> Tensor:
-    sizes, axis = parse_shape(spec, text, axis)
+def _tensor(spec: Spec, given: UserShape) -> Tensor:
+    sizes, axis = given
     if isinstance(spec, AdjustSpec) and (len(sizes), axis) != (2, 1):
-        raise InputError(f"adjust_softmax_res takes rows, so give --shape as m,k and no --axis; not {text!r}")
-    if getattr(spec, "causal", False) and len(sizes) < 2:
-        raise InputError(f"`causal` needs queries and keys, so give --shape two or more sizes; not {text!r}")
+        raise InputError(f"adjust_softmax_res takes rows, so give --shape as m,k and no --axis; not {list(sizes)}")
+    if spec.causal and len(sizes) < 2:
+        raise InputError(f"`causal` needs queries and keys, so give --shape two or more sizes; not {list(sizes)}")
     return Tensor(sizes, axis)
 
 

@@ -7,13 +7,13 @@ import codegen
 from codegen.bench.devices import Device
 from codegen.bench.report import Row
 from codegen.errors import InputError, KernelFault, Refused
-from codegen.execute import torch_calls
-from codegen.execute.triton import ModuleProgram, Setup, TritonProgram
+from codegen.execute.pytorch import calls
+from codegen.execute.pytorch.program import ModuleProgram, Setup
+from codegen.execute.triton import TritonProgram
 from codegen.generation import generate_target
 from codegen.ops.parts import AnyPair, calls_of
 from codegen.spec import Spec
-from codegen.verify.ascend import FULL_LOAD_FITS
-from codegen.verify.checks import Check
+from codegen.verify.checks import FULL_LOAD_FITS, Check
 from codegen.verify.results import MOST_FAILURES
 from codegen.verify.triton import usage_checks, value_checks
 
@@ -25,7 +25,7 @@ class NpuProgram(ModuleProgram):
 
     def _run(self, function: str, setup: Setup, elements: int, *arguments: object) -> Any:
         try:
-            return getattr(torch_calls, function)(self.module, "npu", setup.view, *arguments)
+            return getattr(calls, function)(self.module, "npu", setup.view, *arguments)
         except ValueError as error:
             raise Refused(str(error)) from None
         except (AssertionError, RuntimeError) as error:

@@ -59,7 +59,7 @@ def _gpu() -> Device | str:
 
 
 def _npu(spec: Spec, target: str) -> Device | str:
-    if not getattr(spec, "torch_npu", False):
+    if not spec.torch_npu:
         return "the spec has no `torch_npu: true`"
     try:
         torch_npu = importlib.import_module("torch_npu")

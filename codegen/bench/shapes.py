@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from codegen.arrays import Shape, fold
+from codegen.arrays import Shape
 from codegen.spec import AdjustSpec, Spec
 
 
@@ -13,7 +13,7 @@ class Tensor(NamedTuple):
 
     @property
     def shape(self) -> Shape:
-        return fold(self.sizes, self.axis)
+        return Shape.around(self.sizes, self.axis)
 
 
 _ROWS = [

@@ -14,11 +14,11 @@ from codegen.bench.shapes import Tensor
 from codegen.bench.timing import Call, Timer
 from codegen.chips import CHIPS
 from codegen.errors import CodegenError
-from codegen.execute.torch_calls import TORCH_TYPES
+from codegen.execute.pytorch.calls import TORCH_TYPES
 from codegen.explain.measure import Meter
 from codegen.ops.parts import AnyPair
 from codegen.ops.softmax import masks
-from codegen.spec import AdjustPair, AdjustSpec, Pair, SoftmaxSpec, Spec
+from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
 
 
 def rows(spec: Spec, device: Device, pairs: Sequence[AnyPair], tensors: Sequence[Tensor]) -> Iterator[Row]:
@@ -45,7 +45,7 @@ def _passes(spec: Spec, device: Device, pair: AnyPair, tensor: Tensor) -> Iterat
         workload = workloads.Workload(spec.op, spec.scale, spec.entropy, spec.mask, spec.causal)
         ours, pytorch = workload.functions(module, x, tensor.axis, dtype)
     yield "forward", partial(ours, x), partial(pytorch, x)
-    if isinstance(spec, SoftmaxSpec) and spec.autograd:
+    if spec.autograd:
         gradients = tuple(map(torch.randn_like, ours(x)))
         yield "backward", workloads.backward(ours, x, gradients), workloads.backward(pytorch, x, gradients)
 

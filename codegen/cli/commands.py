@@ -6,30 +6,13 @@ from argparse import Namespace
 
 from codegen.cli import generate, parsers
 from codegen.cli.specs import load_all, load_one
-from codegen.errors import InputError
 from codegen.rendering import keep_compiled_templates
 
 
 def _run(arguments: Namespace) -> int:
-    from codegen.execute import npy
-    from codegen.execute.run import run
+    from codegen.cli import run
 
-    spec, x = load_one(arguments.spec), npy.load(arguments.input)
-    if arguments.output.is_dir() or not arguments.output.parent.is_dir():
-        raise InputError(f"{arguments.output}: --output must be a file in a folder that exists")
-    options = {name: getattr(arguments, name) for name in ("axis", "dtype", "scale", "ignore_index", "sources")}
-    options |= {name: npy.load(path) for name in ("index", "mask", "max") if (path := getattr(arguments, name))}
-    if spec.op == "log_prob" and arguments.output.suffix == ".npy":
-        raise InputError(f"{arguments.output}: log_prob has several results, so --output must be an .npz file")
-    result = run(spec, x, arguments.target, **options)
-    if hasattr(result, "_asdict"):
-        npy.save_several(arguments.output, result._asdict())
-        print(f"{arguments.output}: {', '.join(result._fields)}, each {list(result[0].shape)} {result[0].dtype}")
-        return 0
-    y, matched = result if isinstance(result, tuple) else (result, None)
-    npy.save(arguments.output, y)
-    print(f"{arguments.output}: {list(y.shape)} {y.dtype}" + f", matched: {matched}".lower() * (matched is not None))
-    return 0
+    return run.command(arguments)
 
 
 def _verify(arguments: Namespace) -> int:

@@ -127,7 +127,7 @@ def bench() -> ArgumentParser:
     parser.add_argument(
         "--shape", action="append", default=[], dest="shapes", metavar="SIZES", help="repeatable; default: typical ones"
     )
-    parser.add_argument("--axis", type=int, metavar="N", help="the axis to reduce; default: 1 of three, else the last")
+    parser.add_argument("--axis", type=int, metavar="N", help=_AXIS)
     parser.add_argument("--dtype", metavar="D", help="only this pair, such as bf16 or fp16_fp32")
     parser.add_argument("--report", type=Path, metavar="FILE", help="write the results, chip and versions as JSON")
     return parser

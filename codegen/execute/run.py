@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from codegen.arguments.choose import choose_target, named_pair
+from codegen.arguments.files import read_sources
 from codegen.arrays import Array, Arrays, rounded
 from codegen.dtypes import DType, Exact
 from codegen.errors import InputError
-from codegen.execute.choose import choose_target, named_pair
 from codegen.execute.program import load_program
-from codegen.execute.sources import read_sources
 from codegen.generation import generate_target
 from codegen.ops import OPS, op_of
 from codegen.ops.parts import AnyPair, calls_of
-from codegen.ops.table import Op, Operand
+from codegen.ops.table import Operand, Per
 from codegen.spec import Spec
 from codegen.spec.problems import either
 
@@ -58,24 +58,18 @@ def run(
     for operand in op.inputs:
         if operand.name in arrays and isinstance(own := operand.dtype(pair), DType):
             arrays[operand.name] = rounded(arrays[operand.name], own)
-    if spec.op in ("softmax", "log_softmax") and "mask" not in arrays and getattr(spec, "mask", None):
-        arrays["mask"] = _hides_nothing(spec, arrays["x"])
     scalars = {name: check(given[name]) for name, check in _SCALARS.items() if name in given}
     call = calls_of(spec).prepare(spec, pair, arrays | scalars, axis)
     files = generate_target(spec, target) if sources is None else read_sources(spec, target, Path(sources))
     return call.result(load_program(spec, target, files, only=pair).execute(pair, call.shape, call.inputs))
 
 
-def _takes(op: Op, name: str) -> bool:
-    return any(argument.name == name for argument in (*op.inputs, *op.scalars))
-
-
 def _check_taken(spec: Spec, name: str) -> None:
-    if _takes(op_of(spec), name):
+    if op_of(spec).takes(name):
         return
-    if _takes(OPS[spec.op], name):
+    if OPS[spec.op].takes(name):
         raise InputError(f"{spec.source} takes no `{name}`; add `{_KEYS[name]}` to it")
-    owners = (op.name for op in OPS.values() if _takes(op, name))
+    owners = (op.name for op in OPS.values() if op.takes(name))
     raise InputError(f"{spec.op} takes no `{name}`; that is for op: {either(owners)}")
 
 
@@ -83,7 +77,7 @@ def _operands(spec: Spec, given: dict[str, Any]) -> Arrays:
     """Only a mask may be left out, as in PyTorch."""
     first, *others = op_of(spec).inputs
     for operand in others:
-        if operand.name not in given and operand.name != "mask":
+        if operand.name not in given and operand.per is not Per.BROADCAST:
             raise InputError(f"{spec.op} takes {first.name} and also `{operand.name}`, or --{operand.name}")
     return {
         each.name: _array(spec, each, given[each.name], each.name if others else "the input")
@@ -103,15 +97,11 @@ def _array(spec: Spec, operand: Operand, values: ArrayLike, title: str) -> Array
             raise InputError(f"{title} has type {array.dtype}, not bool; convert it, or use `mask: add` in the spec")
         return array
     if not np.issubdtype(array.dtype, np.floating) and array.dtype.name != DType.BF16.long_name:
-        advice = "; for bools, use `mask: keep` or `mask: drop`" * (operand.name == "mask")
+        advice = "; for bools, use `mask: keep` or `mask: drop`" * (operand.per is Per.BROADCAST)
         raise InputError(
             f"{title} has type {array.dtype}, not a real floating-point type; convert it with astype{advice}"
         )
     return array
-
-
-def _hides_nothing(spec: Any, x: Array) -> Array:
-    return np.zeros((), x.dtype) if spec.has_added_mask else np.asarray(spec.mask == "keep")
 
 
 def _scale(value: object) -> Array:
@@ -134,7 +124,7 @@ def _closest_pair(spec: Spec, arrays: Arrays) -> AnyPair:
     """An added mask takes x's type, and has no say."""
     pairs: list[AnyPair] = list(spec.dtypes)
     for operand in op_of(spec).inputs:
-        if operand.name not in ("index", "mask"):
+        if operand.per is not Per.BROADCAST and not isinstance(operand.typed_by, Exact):
             closest = _closest(arrays[operand.name].dtype, [DType(operand.dtype(pair)) for pair in pairs])
             pairs = [pair for pair in pairs if operand.dtype(pair) is closest]
     return pairs[0]

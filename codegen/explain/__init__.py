@@ -8,11 +8,11 @@ from pathlib import Path
 
 from rich.console import Console
 
+from codegen.arguments.choose import choose_target, named_pair
+from codegen.arguments.files import check_can_write, read_sources
+from codegen.arguments.shapes import UserShape, parse_shapes, parse_sizes
 from codegen.chips import CHIPS
 from codegen.errors import InputError
-from codegen.execute.choose import choose_target, named_pair
-from codegen.execute.shapes import Typed, parse_shape, parse_sizes
-from codegen.execute.sources import read_sources
 from codegen.explain import ascend, triton
 from codegen.explain.measure import Meter
 from codegen.ops.softmax import masks
@@ -32,23 +32,22 @@ class Options:
     as_json: bool = False
 
 
-def _mask_sizes(spec: SoftmaxSpec, text: str | None, typed: Typed) -> tuple[int, ...] | None:
+def _mask_sizes(spec: SoftmaxSpec, text: str | None, given: UserShape) -> tuple[int, ...] | None:
     if not spec.mask:
         if text is not None:
             raise InputError(f"{spec.source} has no `mask`, so it takes no --mask-shape")
         return None
-    sizes = masks.usual_sizes(typed.sizes) if text is None else parse_sizes(text, "--mask-shape")
-    masks.check_broadcasts(sizes, typed.sizes)
+    sizes = masks.usual_sizes(given.sizes) if text is None else parse_sizes(text, "--mask-shape")
+    masks.check_broadcasts(sizes, given.sizes)
     return sizes
 
 
-def _check_trace(path: Path, target: str, shapes: Sequence[Typed]) -> None:
+def _check_trace(path: Path, target: str, shapes: Sequence[UserShape]) -> None:
     if target == "triton":
         raise InputError("--trace shows the simulator's timeline, so it needs an Ascend target")
     if len(shapes) > 1:
         raise InputError("--trace holds the timeline of one --shape")
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"{path}: --trace must be a file in a folder that exists")
+    check_can_write(path, "--trace")
 
 
 def explain(spec: Spec, options: Options) -> None:
@@ -56,8 +55,8 @@ def explain(spec: Spec, options: Options) -> None:
         raise InputError(
             "adjust_softmax_res has one kernel, whose cost depends on the data; explain takes a spec of any other op"
         )
-    shapes = [parse_shape(spec, text, options.axis) for text in options.shapes]
-    mask_sizes = [_mask_sizes(spec, options.mask_shape, typed) for typed in shapes]
+    shapes = parse_shapes(spec, options.shapes, options.axis)
+    mask_sizes = [_mask_sizes(spec, options.mask_shape, given) for given in shapes]
     target = choose_target(spec, options.target)
     pair = named_pair(spec.dtypes, options.dtype) if options.dtype else spec.dtypes[0]
     if options.backward and not spec.autograd:
@@ -68,19 +67,19 @@ def explain(spec: Spec, options: Options) -> None:
     if target == "triton":
         report_of, show = partial(triton.explain, spec, pair, files=files, backward=options.backward), triton.show
     else:
-        for typed in shapes:
-            ascend.check(spec, typed.shape)
+        for given in shapes:
+            ascend.check(spec, given.shape)
         meter = Meter(spec, CHIPS[target], files, backward=options.backward)
         report_of, show = partial(ascend.explain, meter, pair, trace_file=options.trace), ascend.show
     console = Console(markup=False, highlight=False)
-    for index, (typed, mask) in enumerate(zip(shapes, mask_sizes, strict=True)):
-        report = {"target": target, "dtype": pair.suffix, "shape": list(typed.shape)} | report_of(typed, mask)
+    for index, (given, mask) in enumerate(zip(shapes, mask_sizes, strict=True)):
+        report = {"target": target, "dtype": pair.suffix, "shape": list(given.shape)} | report_of(given, mask)
         report |= {"mask_shape": list(mask)} if mask else {}
         if options.as_json:
             print(json.dumps(report), flush=True)
         else:
             sizes = (
-                f"{list(typed.sizes if spec.hides_entries else typed.shape)}"
+                f"{list(given.sizes if spec.hides_entries else given.shape)}"
                 + f" with a mask of {report.get('mask_shape')}" * bool(mask)
             )
             title = f"{spec.source}: {'the backward of ' * options.backward}{pair.suffix} {sizes} on {target}"

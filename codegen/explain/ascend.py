@@ -8,11 +8,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from codegen.arguments.shapes import UserShape
 from codegen.arrays import Shape
 from codegen.chips import CHIPS
 from codegen.errors import InputError
 from codegen.execute import children
-from codegen.execute.shapes import Typed
 from codegen.explain import trace
 from codegen.explain.measure import Figures, Meter, measure
 from codegen.ops.softmax import masks
@@ -57,10 +57,10 @@ def check(spec: SoftmaxSpec, shape: Shape) -> None:
 
 
 def explain(
-    meter: Meter, pair: Pair, typed: Typed, mask: Sequence[int] | None, trace_file: Path | None
+    meter: Meter, pair: Pair, given: UserShape, mask: Sequence[int] | None, trace_file: Path | None
 ) -> dict[str, Any]:
-    spec, shape, backward = meter.spec, typed.shape, meter.backward
-    scalars = masks.layout(typed.sizes, mask or ())
+    spec, shape, backward = meter.spec, given.shape, meter.backward
+    scalars = masks.layout(given.sizes, mask or ())
     spans = trace.SPANS_A_PIPE if trace_file else 0
     found: dict[str, Figures] = {}
     tasks = [lambda: found.update(own=meter.measure(pair, shape, spans_a_pipe=spans, scalars=scalars))]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
-from codegen.execute.files import write_whole
+from codegen.arguments.files import write_whole
 from codegen.explain.simulate import PIPES, Span
 
 SPANS_A_PIPE = 1000  # keeps the file of a large tensor under 30 MB

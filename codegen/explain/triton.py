@@ -8,10 +8,10 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from codegen.arguments.shapes import UserShape
 from codegen.errors import InputError
-from codegen.execute.shapes import Typed
+from codegen.execute.pytorch.views import View
 from codegen.execute.triton import Compiled, TritonProgram
-from codegen.execute.triton_views import View
 from codegen.generation import generate_target
 from codegen.ops import op_of
 from codegen.spec import Pair, SoftmaxSpec
@@ -49,13 +49,13 @@ def _programs_at_once(launch: Compiled) -> int:
 def explain(
     spec: SoftmaxSpec,
     pair: Pair,
-    typed: Typed,
+    given: UserShape,
     mask: Sequence[int] | None = None,
     files: Mapping[str, str] | None = None,
     backward: bool = False,
 ) -> dict[str, Any]:
     """`files` takes the place of the generated module, such as an edited copy."""
-    shape, view = typed.shape, View.ordered(typed.sizes, typed.axis)
+    shape, view = given.shape, View.ordered(given.sizes, given.axis)
     program = TritonProgram(spec, generate_target(spec, "triton") if files is None else files)
     launches = (program.compile_backward if backward else program.compile)(pair, view, mask=mask)
     if not launches:
@@ -67,7 +67,7 @@ def explain(
     advice = None
     if spec.algorithm != "auto" and not backward and reads:
         why = f"the spec asks for `algorithm: {spec.algorithm}`"
-        auto = explain(spec.as_auto(pair), pair, typed)
+        auto = explain(spec.as_auto(pair), pair, given)
         idle = shape.size * pair.input.size >= LARGE_BYTES and first.programs < min(BUSY_PROGRAMS, auto["programs"])
         if idle or auto["reads"] < reads:
             advice = (

@@ -83,7 +83,7 @@ class Cases(Protocol):
     def varied(self, spec: Spec, pair: AnyPair, shape: Shape, sizes: Sequence[int] = ()) -> Iterator[Arrays]:
         """One or a few inputs of any shape, which between them have ordinary slices and hard ones.
 
-        `sizes` are those of x before it was folded, which a mask and `causal` depend on.
+        `sizes` are those of x in its own rank, which a mask and `causal` depend on.
         """
 
     def steps(self, spec: Spec) -> Steps:

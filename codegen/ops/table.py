@@ -75,7 +75,7 @@ MAX_SUM = Reduction("max_sum", ("max", "sum"))
 MAX_SUM_MOMENT = Reduction("max_sum_moment", ("max", "sum", "moment"))
 SUM = Reduction("sum", ("sum",))
 
-Optional = TypeVar("Optional", Operand, Scalar)
+Kind = TypeVar("Kind", Operand, Scalar)
 
 
 @dataclass(frozen=True)
@@ -92,16 +92,20 @@ class Op:
     def given(self, spec: Spec) -> "Op":
         """The op with only the arguments that the spec asks for."""
 
-        def asked(arguments: tuple[Optional, ...]) -> tuple[Optional, ...]:
+        def asked(arguments: tuple[Kind, ...]) -> tuple[Kind, ...]:
             return tuple(each for each in arguments if not each.when or getattr(spec, each.when))
 
         return replace(
             self,
             operands=asked(self.operands),
             scalars=asked(self.scalars),
-            reduction=MAX_SUM_MOMENT if self.reduction and getattr(spec, "entropy", False) else self.reduction,
+            reduction=MAX_SUM_MOMENT if self.reduction and spec.entropy else self.reduction,
             backward=self.backward and self.backward.given(spec),
         )
+
+    def takes(self, name: str) -> bool:
+        """Whether it has an input or a scalar of this name."""
+        return any(argument.name == name for argument in (*self.inputs, *self.scalars))
 
     @property
     def inputs(self) -> tuple[Operand, ...]:

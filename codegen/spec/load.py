@@ -85,7 +85,7 @@ def _validate(parsed: Document, further_rules: Rules) -> tuple[Spec, list[Proble
 
 def _narrow_results(spec: Spec, data: Mapping[str, Data]) -> Iterator[Conflict]:
     """A lone type has by now become a pair of that type, so this rule looks at what was typed."""
-    if isinstance(spec, AdjustSpec) or not spec.is_fused:
+    if not spec.is_fused:
         return
     typed = data.get("dtypes")
     for index, entry in enumerate(typed if isinstance(typed, list) else [typed]):

@@ -1,6 +1,6 @@
 """What a spec means. Nothing here knows how a target spells it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
@@ -175,11 +175,6 @@ class SoftmaxSpec(Frozen):
         """Whether a result would show the drift of one long running sum. A 16-bit softmax rounds it away."""
         return self.op != "softmax" or any(pair.output is DType.FP32 for pair in self.dtypes)
 
-    @property
-    def sums_in_runs(self) -> bool:
-        """Whether the online update needs a second max and sum, for runs of chunks."""
-        return self.shows_drift and self.algorithm in ("online", "auto")
-
     def as_auto(self, pair: Pair) -> "SoftmaxSpec":
         """The same op for one pair with `algorithm: auto`, to compare a named algorithm with."""
         return self.model_copy(update={"algorithm": "auto", "chunk": Chunk(), "dtypes": (pair,)})
@@ -206,6 +201,16 @@ class AdjustSpec(Frozen):
     name: Name = ""
     source: SkipJsonSchema[str] = ""
     source_folder: SkipJsonSchema[str] = ""
+
+    # These are no keys of this op. They let code that serves every op ask any spec.
+    entropy: ClassVar[bool] = False
+    scale: ClassVar[bool] = False
+    mask: ClassVar[None] = None
+    causal: ClassVar[bool] = False
+    batch_invariant: ClassVar[bool] = False
+    autograd: ClassVar[bool] = False
+    is_fused: ClassVar[bool] = False
+    hides_entries: ClassVar[bool] = False
 
     @property
     def default_name(self) -> str:

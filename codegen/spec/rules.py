@@ -31,7 +31,7 @@ def conflicts(spec: Spec) -> Iterator[Conflict]:
     yield from _options(spec)
     yield from _chunk(spec)
     if spec.adjust:
-        yield from _maxima(spec.adjust, [pair.input for pair in spec.dtypes], fused=True)
+        yield from _maxima(spec.adjust, [pair.input for pair in spec.dtypes], in_softmax=True)
 
 
 def _outputs(spec: SoftmaxSpec) -> Iterator[Conflict]:
@@ -63,7 +63,7 @@ def _chunk(spec: SoftmaxSpec) -> Iterator[Conflict]:
         yield Conflict(("chunk", "r"), "full_load holds all of R; remove this key, or write algorithm: online")
 
 
-def _maxima(adjust: Adjust, dtypes: list[DType], fused: bool) -> Iterator[Conflict]:
+def _maxima(adjust: Adjust, dtypes: list[DType], in_softmax: bool) -> Iterator[Conflict]:
     for index, value in enumerate(adjust.from_):
         for dtype in dtypes:
             digits = 2 * dtype.size
@@ -72,7 +72,7 @@ def _maxima(adjust: Adjust, dtypes: list[DType], fused: bool) -> Iterator[Confli
                     f"{value} has {len(value) - 2} hex digits, but a pattern of {dtype} has {digits}; write lowest, "
                     f"which suits every type, or a pattern such as 0x{bits_of('lowest', dtype):X}"
                 )
-            elif fused and not dtype.from_bits(bits_of(value, dtype)) < math.inf:
+            elif in_softmax and not dtype.from_bits(bits_of(value, dtype)) < math.inf:
                 text = f"{value} is +inf or NaN in {dtype}, and such a slice stays NaN; write a finite value or -inf"
             else:
                 continue
@@ -86,4 +86,4 @@ def _standalone(spec: AdjustSpec) -> Iterator[Conflict]:
             yield Conflict(("dtypes", index), "adjust_softmax_res has no bf16 form; write fp16 or fp32")
     if spec.res_layout == "NZ" and spec.max_layout == "row":
         yield Conflict(("max_layout",), "an NZ result comes with block-wise maxima; write block, or res_layout: ND")
-    yield from _maxima(spec.adjust, [pair.max for pair in spec.dtypes], fused=False)
+    yield from _maxima(spec.adjust, [pair.max for pair in spec.dtypes], in_softmax=False)

@@ -8,11 +8,11 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
 
+from codegen.arguments.choose import target_name
+from codegen.arguments.files import read_sources
+from codegen.arguments.shapes import UserShape, parse_shapes
 from codegen.errors import InputError
 from codegen.execute import children
-from codegen.execute.choose import target_name
-from codegen.execute.shapes import Typed, parse_shape
-from codegen.execute.sources import read_sources
 from codegen.generation import generate_target
 from codegen.spec import Spec
 from codegen.verify.report import print_result, print_verdict
@@ -21,11 +21,12 @@ from codegen.verify.results import Checking, Result, compile_for_sm90
 MOST_ELEMENTS = 2**25  # of a user's shape; the reference keeps about ten arrays of float64
 
 
-def _own_shape(spec: Spec, text: str, axis: int | None) -> Typed:
-    typed = parse_shape(spec, text, axis)
-    if typed.shape.size > MOST_ELEMENTS:
-        raise InputError(f"verify takes at most 2^25 elements in a --shape, not {list(typed.sizes)}; try a smaller A1")
-    return typed
+def _own_shapes(spec: Spec, texts: Sequence[str], axis: int | None) -> list[UserShape]:
+    shapes = parse_shapes(spec, texts, axis)
+    for given in shapes:
+        if given.shape.size > MOST_ELEMENTS:
+            raise InputError(f"verify takes at most 2^25 elements in a --shape, not {[*given.sizes]}; try a smaller A1")
+    return shapes
 
 
 def verify(
@@ -33,9 +34,7 @@ def verify(
 ) -> bool:
     """Prints what it finds, and returns whether all is well."""
     target = None if target is None else target_name(target)
-    if axis is not None and not shapes:
-        raise InputError("--axis says which axis of a --shape to reduce, so it needs one")
-    own_shapes = {spec: [_own_shape(spec, text, axis) for text in shapes] for spec in specs}
+    own_shapes = {spec: _own_shapes(spec, shapes, axis) for spec in specs}
     work = [
         (Result(spec, name), read_sources(spec, name, sources) if sources else generate_target(spec, name))
         for spec in specs

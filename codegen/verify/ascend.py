@@ -4,18 +4,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from codegen.arguments.shapes import UserShape
 from codegen.arrays import Arrays, Shape
 from codegen.errors import KernelFault
 from codegen.execute.ascend import AscendProgram, Platform
-from codegen.execute.shapes import Typed
 from codegen.ops.parts import AnyPair, Case, Steps, calls_of
 from codegen.spec import SoftmaxSpec
 from codegen.spec.model import DEFAULT_CHUNK_R
 from codegen.verify import geometry, huge, invariance, launcher
-from codegen.verify.checks import EMPTY_SHAPES, Check, given_shape, held
+from codegen.verify.checks import EMPTY_SHAPES, FULL_LOAD_FITS, Check, given_shape, held
 from codegen.verify.geometry import Trial, trials
 
-FULL_LOAD_FITS = 1024  # up to this R, every chip's UB holds a tile, so a refusal is a fault
 SMALL_CASE = 2**16  # elements; a larger named case runs on the whole chip only
 
 # In the units of `Trial.work`, of which the model does two or three million in a second.
@@ -27,7 +26,7 @@ INVARIANT_LENGTHS = ((2, 1), (63, 1), (197, 1), (4099, 1), (70001, 1), (5, 3), (
 INVARIANT_CORES = (None, 1, 7)
 
 
-def checks(program: AscendProgram, shapes: Sequence[Typed] = ()) -> Iterator[Check]:
+def checks(program: AscendProgram, shapes: Sequence[UserShape] = ()) -> Iterator[Check]:
     """`shapes` are the user's own."""
     for pair in program.spec.dtypes:
         own = [
@@ -35,17 +34,17 @@ def checks(program: AscendProgram, shapes: Sequence[Typed] = ()) -> Iterator[Che
             *geometry_checks(program, pair, GEOMETRY_WORK),
             *invariance_checks(program, pair),
         ]
-        for check in (*own, *(_own_shape(program, pair, typed) for typed in shapes)):
+        for check in (*own, *(_own_shape(program, pair, given) for given in shapes)):
             yield replace(check, name=f"gradient, {check.name}") if program.backward else check
 
 
-def _own_shape(program: AscendProgram, pair: AnyPair, typed: Typed) -> Check:
-    shape = given_shape(program.spec, typed)
+def _own_shape(program: AscendProgram, pair: AnyPair, given: UserShape) -> Check:
+    shape = given_shape(program.spec, given)
     (trial,) = runs = trials(program, pair, [(shape, Platform.of(program.chip))])
     _check_answers(program, runs)
-    inputs = partial(program.cases.varied, program.spec, pair, shape, typed.sizes)
+    inputs = partial(program.cases.varied, program.spec, pair, shape, given.sizes)
     return Check(
-        f"--shape {list(typed.sizes)}", shape, pair.suffix, partial(_run, program, pair, runs, inputs), trial.work
+        f"--shape {list(given.sizes)}", shape, pair.suffix, partial(_run, program, pair, runs, inputs), trial.work
     )
 
 
@@ -142,7 +141,7 @@ def _extremes(program: AscendProgram, pair: AnyPair) -> float:
     """The tiling must refuse what cannot run, and must answer whatever it is asked."""
     nearest, code = partial(calls_of(program.spec).nearest_shape, program.spec), program.dtype_code(pair)
     chip, good = Platform.of(program.chip), nearest(Shape(5, 300, 40))
-    has_a0 = program.backward and not any(scalar.name == "queries" for scalar in program.op.scalars)
+    has_a0 = program.backward and not program.op.takes("queries")
     shapes = [*EMPTY_SHAPES, Shape(-1, 16, 1), Shape(2, -16, 1), Shape(2, 16, -1), Shape(2**31, 2**31, 1)]
     shapes += [Shape(2**21, 2**21, 2**21), *[Shape(2, 16, 3)] * (good.a0 == 1 and not has_a0)]
     unusable = [(shape, code, chip) for shape in shapes]

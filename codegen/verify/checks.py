@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from codegen.arguments.shapes import UserShape
 from codegen.arrays import Shape
 from codegen.errors import KernelFault
-from codegen.execute.shapes import Typed
 from codegen.ops.bounds import Comparison
 from codegen.ops.parts import calls_of
 from codegen.spec import Spec
 
 EMPTY_SHAPES = (Shape(10, 0, 1), Shape(0, 5, 1), Shape(2, 0, 3), Shape(2, 3, 0))
+FULL_LOAD_FITS = 1024  # up to this R, every chip's UB holds a tile, so a refusal is a fault
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,9 @@ class Check:
         return self.shape.size if self.work is None else self.work
 
 
-def given_shape(spec: Spec, typed: Typed) -> Shape:
+def given_shape(spec: Spec, given: UserShape) -> Shape:
     """A user's own shape, as an Ascend kernel takes it. One that has no A0 is given the slices as rows."""
-    a1, _, a0 = shape = typed.shape
+    a1, _, a0 = shape = given.shape
     nearest = calls_of(spec).nearest_shape(spec, shape)
     return nearest if nearest.a0 == a0 else nearest._replace(a1=a1 * a0)
 

@@ -73,9 +73,8 @@ def candidates(program: AscendProgram, pair: AnyPair, count: int) -> list[Trial]
 
     def size(values: Array) -> Array:
         step = 2 ** random.integers(3, 8, count)
-        return np.maximum(sometimes(0.25, np.where(values > step, values // step * step, values), values), 1).astype(
-            int
-        )
+        aligned = np.where(values > step, values // step * step, values)
+        return np.maximum(sometimes(0.25, aligned, values), 1).astype(int)
 
     elements = sometimes(0.5, spread(2**13, MOST_ELEMENTS), spread(16, 2**16))
     takes_columns = calls.nearest_shape(program.spec, Shape(1, 1, 2)).a0 > 1

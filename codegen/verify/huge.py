@@ -14,7 +14,7 @@ from codegen.errors import KernelFault, Trouble
 from codegen.execute.ascend import AscendProgram, Platform
 from codegen.ops.parts import AnyPair, calls_of
 from codegen.ops.table import Per
-from codegen.verify.checks import Check, held
+from codegen.verify.checks import FULL_LOAD_FITS, Check, held
 from codegen.verify.geometry import Trial, trials
 
 LAST_ROWS = 8192 + 5
@@ -25,7 +25,7 @@ SWITCHES = ("fullLoad", "packed", "bypassL2")
 def checks(program: AscendProgram, pair: AnyPair) -> Iterator[Check]:
     if not {"totalTiles", "tilesPerCore"} <= set(program.fields):
         return
-    deals_in_turns = "tilesPerGroup" in program.fields and any(each.name == "queries" for each in program.op.scalars)
+    deals_in_turns = "tilesPerGroup" in program.fields and program.op.takes("queries")
     parts_write = program.op.outputs[0].per is Per.ELEMENT  # or else only the first core of a team does
     for trial in _chosen(program, pair):
         tiling, shape, core = trial.launch.tiling, trial.shape, 1
@@ -74,7 +74,7 @@ def _far_end(program: AscendProgram, pair: AnyPair, trial: Trial, tile: Shape, c
     spec, shape, windows = program.spec, trial.shape, {}
     inputs, sizes = program.cases.sample(spec, pair, tile), calls_of(spec).sizes(spec, pair, trial.shape)
     if not trial.launch.cores:
-        if (program.may_refuse and shape.r > 1024) or ("index" in inputs and shape.r >= 2**31):
+        if (program.may_refuse and shape.r > FULL_LOAD_FITS) or ("index" in inputs and shape.r >= 2**31):
             return None
         raise KernelFault("[tiling] the tiling refuses a shape that it should take")
     with tempfile.TemporaryDirectory() as folder:

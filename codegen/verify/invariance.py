@@ -23,7 +23,7 @@ class Batch(NamedTuple):
 
 def shapes(spec: Spec, lengths: Sequence[tuple[int, int]]) -> Iterator[Shape]:
     """Of these (R, A0), those that the spec takes."""
-    if getattr(spec, "batch_invariant", False):
+    if spec.batch_invariant:
         wanted = (Shape(SLABS, r, a0) for r, a0 in lengths)
         yield from (shape for shape in wanted if calls_of(spec).nearest_shape(spec, shape) == shape)
 

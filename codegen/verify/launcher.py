@@ -11,7 +11,7 @@ import numpy as np
 from codegen.arrays import Shape
 from codegen.errors import KernelFault
 from codegen.execute.ascend import AscendProgram, Platform
-from codegen.execute.launcher import LauncherAnswer, LauncherCall, Status, call_launcher
+from codegen.execute.ascend.launcher import LauncherAnswer, LauncherCall, Status, call_launcher
 from codegen.ops.parts import AnyPair, calls_of
 from codegen.ops.softmax import masks
 from codegen.verify.checks import EMPTY_SHAPES, Check, held

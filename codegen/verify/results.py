@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Lock
 
+from codegen.arguments.shapes import UserShape
 from codegen.arrays import Shape
 from codegen.chips import CHIPS
 from codegen.errors import InputError, KernelFault
 from codegen.execute import children
 from codegen.execute.ascend import programs
-from codegen.execute.shapes import Typed
 from codegen.execute.triton import Compiled, TritonProgram
 from codegen.spec import Spec
 from codegen.verify import ascend, triton
@@ -40,7 +40,7 @@ class Checking:
     """Runs one target's checks, the cheapest first, so that a fault is shown on a small shape. Threads may share it."""
 
     def __init__(
-        self, result: Result, files: Mapping[str, str], shapes: Sequence[Typed], progress: Callable[..., None]
+        self, result: Result, files: Mapping[str, str], shapes: Sequence[UserShape], progress: Callable[..., None]
     ) -> None:
         self.result, self.files, self.shapes, self.progress = result, files, shapes, progress
         self._lock, self._waiting = Lock(), self._cheapest_first()
@@ -77,9 +77,8 @@ class Checking:
         yield from sorted(result.checks, key=lambda check: check.cost)
 
 
-def compile_for_sm90(result: Result, files: Mapping[str, str]) -> Result:
+def compile_for_sm90(result: Result, files: Mapping[str, str]) -> None:
     try:
         result.compiled += triton.compiled(TritonProgram(result.spec, files))
     except (KernelFault, InputError) as fault:
         result.failures.append(f"compiling for sm_90: {fault}")
-    return result

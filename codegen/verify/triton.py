@@ -8,14 +8,14 @@ from itertools import accumulate
 
 import numpy as np
 
+from codegen.arguments.shapes import UserShape
 from codegen.arrays import Array, Arrays, Shape, numpy_type
 from codegen.chips import GPU_TILE_ELEMENTS
 from codegen.errors import KernelFault, Refused
-from codegen.execute.shapes import Typed
-from codegen.execute.triton import PLAIN, Compiled, ModuleProgram, Setup, TritonProgram
-from codegen.execute.triton_views import View
+from codegen.execute.pytorch.program import PLAIN, ModuleProgram, Setup
+from codegen.execute.pytorch.views import View
+from codegen.execute.triton import Compiled, TritonProgram
 from codegen.ops import op_of
-from codegen.ops.fused import INDEX
 from codegen.ops.parts import AnyPair, Case, Steps, calls_of, cases_of, gradient_of, reference_of
 from codegen.spec import SoftmaxSpec, Spec
 from codegen.targets.triton import chunk_length
@@ -111,10 +111,9 @@ def _invariance(program: ModuleProgram, pair: AnyPair, shape: Shape, constants: 
     def run(batch: Shape, inputs: Arrays, setting: int) -> Arrays:
         view = View.ordered((batch.a1, 1, 1, batch.r), -1) if "queries" in inputs else View.ordered(batch)
         setup = Setup(view._replace(offset=setting % 2), constants)
-        return program.gradient(pair, inputs, setup) if backward else program.execute(pair, batch, inputs, setup)
+        return program.gradient(pair, inputs, setup) if spec.autograd else program.execute(pair, batch, inputs, setup)
 
-    backward = bool(cases_of(spec).gradient_shapes(spec))
-    return invariance.check(spec, pair, shape, backward, run, most_elements=2**11 if constants else 2**15)
+    return invariance.check(spec, pair, shape, spec.autograd, run, most_elements=2**11 if constants else 2**15)
 
 
 def _usage(program: TritonProgram, pair: AnyPair, function: str) -> float:
@@ -124,9 +123,9 @@ def _usage(program: TritonProgram, pair: AnyPair, function: str) -> float:
 
 
 def _takes(spec: Spec, view: View) -> bool:
-    if getattr(spec, "hides_entries", False):
+    if spec.hides_entries:
         return bool(view.sizes) and view.dim in (-1, len(view.sizes) - 1)
-    return bool(view.sizes) or not getattr(spec, "is_fused", False)
+    return bool(view.sizes) or not spec.is_fused
 
 
 def _varied(spec: Spec, pair: AnyPair, name: str, shape: Shape, sizes: Sequence[int] = ()) -> Iterator[Case]:
@@ -143,7 +142,7 @@ def _cases(spec: Spec, pair: AnyPair) -> Iterator[tuple[Case, View | None, dict[
     if not op.reduction:  # only such a function takes any view, along any dim
         return
     for index, shape in enumerate(EMPTY_SHAPES, 1):
-        if shape.a0 == 1 or not getattr(spec, "hides_entries", False):
+        if shape.a0 == 1 or not spec.hides_entries:
             yield Case(f"empty, {index}", shape, partial(cases.sample, spec, pair, shape)), None, {}
     # Addressing hardly depends on the types, so only the pair with the finest result takes every view.
     finest = max(spec.dtypes, key=lambda other: op.outputs[0].dtype(other).size)
@@ -154,7 +153,7 @@ def _cases(spec: Spec, pair: AnyPair) -> Iterator[tuple[Case, View | None, dict[
         if (pair == finest or name in FOR_EVERY_PAIR) and _takes(spec, view):
             for case in _varied(spec, pair, f"small tiles: {name}", view.shape, view.sizes):
                 yield case, view, SMALL_GPU
-    for name, constants in HIDDEN_CHUNKS.items() if getattr(spec, "causal", False) and pair == finest else ():
+    for name, constants in HIDDEN_CHUNKS.items() if spec.causal and pair == finest else ():
         sizes = MANY_QUERIES.sizes
         yield next(_varied(spec, pair, f"small tiles: {name}", MANY_QUERIES.shape, sizes)), MANY_QUERIES, constants
     for case in cases.hard(spec, pair, Steps(SHORT_CHUNK, steps.tile)):
@@ -178,7 +177,7 @@ def _usages(program: TritonProgram) -> dict[str, str]:
         ("offsets past 2^31", "usage.far_ends", "interpreter" in program.where()),
         ("forms of scale", "arguments.scales", spec.scale),
         ("forms of mask", "arguments.masks", spec.hides_entries),
-        ("forms of index", "arguments.indices", INDEX in program.op.operands),
+        ("forms of index", "arguments.indices", program.op.takes("index")),
         ("keepdim", "arguments.kept_dims", spec.op == "logsumexp"),
         ("mean and sum", "arguments.reductions", spec.op == "cross_entropy"),
         ("shards of a group", "arguments.shards", spec.op == "log_prob"),
@@ -202,12 +201,11 @@ def _case_checks(
 def value_checks(program: ModuleProgram, pair: AnyPair, most_chunks: float = math.inf) -> Iterator[Check]:
     """These serve any PyTorch module of the spec. Only the interpreter needs a limit on their size."""
     spec = program.spec
-    gradient_shapes = cases_of(spec).gradient_shapes(spec)
     for case, view, constants in _cases(spec, pair):
         if _chunks(spec, case.shape, constants) <= most_chunks:
-            backward = bool(gradient_shapes) and (view is not None or case.shape.size <= SMALL_GRADIENT)
+            backward = spec.autograd and (view is not None or case.shape.size <= SMALL_GRADIENT)
             yield from _case_checks(program, pair, case, Setup(view, constants), backward=backward)
-    for name, shape in gradient_shapes.items():
+    for name, shape in cases_of(spec).gradient_shapes(spec).items():
         if _chunks(spec, shape, {}) <= most_chunks:
             case = next(_varied(spec, pair, name, shape))
             yield from _case_checks(program, pair, case, PLAIN, forward=False, backward=True)
@@ -222,7 +220,7 @@ def usage_checks(program: TritonProgram, pair: AnyPair) -> Iterator[Check]:
         yield Check(name, Shape(2, 3, 5), pair.suffix, partial(_usage, program, pair, function), 10 * TYPICAL_CHUNK)
 
 
-def checks(program: TritonProgram, shapes: Sequence[Typed] = ()) -> Iterator[Check]:
+def checks(program: TritonProgram, shapes: Sequence[UserShape] = ()) -> Iterator[Check]:
     """`shapes` are the user's own, which no limit on work leaves out."""
     spec = program.spec
     for pair in spec.dtypes:
@@ -231,24 +229,23 @@ def checks(program: TritonProgram, shapes: Sequence[Typed] = ()) -> Iterator[Che
         totals = accumulate(every[index].cost for index in cheapest_first)
         taken = [index for index, total in zip(cheapest_first, totals, strict=True) if total <= MOST_WORK]
         yield from (every[index] for index in sorted(taken))
-        for typed in shapes:
-            shape = typed.shape if program.op.reduction else given_shape(spec, typed)
-            for case in _varied(spec, pair, f"--shape {list(typed.sizes)}", shape, typed.sizes):
-                yield from _case_checks(program, pair, case, PLAIN, backward=bool(getattr(spec, "autograd", False)))
+        for given in shapes:
+            shape = given.shape if program.op.reduction else given_shape(spec, given)
+            for case in _varied(spec, pair, f"--shape {list(given.sizes)}", shape, given.sizes):
+                yield from _case_checks(program, pair, case, PLAIN, backward=spec.autograd)
 
 
 def compiled(program: TritonProgram) -> Iterator[tuple[str, Shape, Compiled]]:
     """Each launch of the typical shapes, compiled for sm_90. The interpreter takes code that the compiler refuses."""
     spec, cases = program.spec, cases_of(program.spec)
-    has_backward = bool(cases.gradient_shapes(spec))
     is_auto = isinstance(spec, SoftmaxSpec) and spec.algorithm == "auto"
     others = [view for view in (PEELED, IN_STRIPS) if _takes(spec, view)]
     for pair in spec.dtypes:
         typical: list[Shape | View] = [*cases.typical_shapes(spec)]
         first = pair == spec.dtypes[0]
-        for view in [*typical, *others[: 2 * (first and is_auto)]]:
+        for view in [*typical, *others * (first and is_auto)]:
             yield from _labelled(pair, view, program.compile(pair, view))
-        for view in [*typical, *others[:first]] * has_backward:
+        for view in [*typical, *others[:1] * first] if spec.autograd else ():
             yield from _labelled(pair, view, program.compile_backward(pair, view))
 
 

@@ -9,7 +9,7 @@ from unittest import mock
 import torch
 from torch.fx.experimental import symbolic_shapes
 
-from codegen.execute.torch_calls import TORCH_TYPES
+from codegen.execute.pytorch.calls import TORCH_TYPES
 from codegen.spec import Pair, SoftmaxSpec
 from codegen.verify.triton_usage import raises, same, sample
 

@@ -15,10 +15,9 @@ import triton
 from torch.autograd import forward_ad
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from codegen.execute.torch_calls import TORCH_TYPES, unbacked
-from codegen.execute.triton_worker import load
+from codegen.execute.pytorch.calls import TORCH_TYPES, unbacked
+from codegen.execute.triton.child import load
 from codegen.ops import op_of
-from codegen.ops.fused import INDEX
 from codegen.ops.parts import calls_of
 from codegen.spec import Pair, SoftmaxSpec
 
@@ -27,7 +26,7 @@ def sample(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> tu
     """The first result of the module's function, along the last dim unless told otherwise, and an input for it."""
 
     def function(t: torch.Tensor, dim: int = -1, dtype: object = TORCH_TYPES[pair.output], **others: object) -> Any:
-        if INDEX in op_of(spec).operands and "index" not in others:
+        if op_of(spec).takes("index") and "index" not in others:
             sizes = [size for each, size in enumerate(t.shape) if each != dim % t.dim()]
             others["index"] = torch.zeros(sizes, dtype=torch.int64, device=t.device)
         return calls_of(spec).call(getattr(module, spec.op), {"x": t, **others}, dim, dtype)[0]
@@ -176,7 +175,7 @@ def importing(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
 
 def far_ends(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
     """Runs the first and the last program on tensors of over 2^31 elements, which take no memory until written."""
-    from codegen.execute.triton_strict import only_end_programs
+    from codegen.execute.triton.strict import only_end_programs
 
     function, x = sample(module, device, spec, pair)
     shapes: list[tuple[int, ...]] = [(2**26 + 3, 32)]
@@ -195,7 +194,7 @@ def far_ends(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> 
     with only_end_programs(), mock.patch.object(torch, "empty_like", empty_like):
         for shape in shapes:
             many_parts = mock.patch.multiple(module, BUSY_PROGRAMS=2**18, MAX_PARTS=2**15)  # so that each is short
-            index = {"index": unbacked(shape[0], torch.int64)} if INDEX in op_of(spec).operands else {}
+            index = {"index": unbacked(shape[0], torch.int64)} if op_of(spec).takes("index") else {}
             splitting = many_parts if shape[1] > 2**31 else nullcontext()
             with splitting, mock.patch.object(torch.Tensor, "new_empty", new_empty):
                 y = function(x[0, 0, 0].expand(shape), 1, **index)

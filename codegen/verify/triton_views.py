@@ -1,6 +1,6 @@
 """The views and dims that a Triton module is tried on, forward and backward."""
 
-from codegen.execute.triton_views import View
+from codegen.execute.pytorch.views import View
 
 # With these values a slice of 200 is a long one, and a few tiles fill the GPU. A module takes those that it has.
 SMALL_GPU = {

@@ -107,7 +107,7 @@ def test_an_npu_is_taken_only_for_its_own_target(monkeypatch):
     ("stem", "options", "said"),
     [
         ("auto", Options(["4,0"]), "--shape takes"),
-        ("auto", Options(axis=1), "--axis goes with --shape"),
+        ("auto", Options(axis=1), "so it needs one"),
         ("auto", Options(dtype="fp8"), "no dtype 'fp8'"),
         ("auto", Options(report=ROOT / "absent" / "report.json"), "--report must be a file"),
         ("attention", Options(["4,5,6"], axis=1), "last"),

@@ -79,7 +79,7 @@ def test_every_option_compiles(algorithm):
 
 def test_instructions_are_counted_by_the_trips_of_their_loop():
     # Not at the top, since triton must not be imported before tests/pytorch has chosen the interpreter.
-    from codegen.execute.triton_compile import executed_instructions
+    from codegen.execute.triton.compiler import executed_instructions
 
     lines = ["MOV", ".L_x_0:", "FADD", ".L_x_1:", "LDG", "@P0 BRA `(.L_x_1)", "@P1 BRA `(.L_x_0)", "EXIT", "NOP"]
     sass = "\n".join(line if line.endswith(":") else f"    /*00a0*/    {line} ;" for line in lines)
@@ -89,7 +89,7 @@ def test_instructions_are_counted_by_the_trips_of_their_loop():
 SWEEP = """
 import sys, torch, triton
 from benchmarks.gpu_shared import load_module
-from codegen.execute.triton_compile import AbsentGpu
+from codegen.execute.triton.compiler import AbsentGpu
 
 keys = set()
 triton.knobs.runtime.jit_cache_hook = lambda key, fn, **_: keys.add((fn.name, str(key))) or True  # True skips compiling

@@ -4,7 +4,7 @@ import pytest
 from support import program, shipped, spec_of
 
 from codegen.arrays import Shape
-from codegen.execute.triton_views import View
+from codegen.execute.pytorch.views import View
 
 
 @pytest.mark.parametrize("classes", [50257, pytest.param(151936, marks=pytest.mark.full)])

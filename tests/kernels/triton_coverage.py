@@ -54,16 +54,16 @@ def main():
     import torch
 
     torch._disable_dynamo = lambda function, recursive=True: function  # as the worker does
-    from codegen.execute import triton_quick, triton_strict, triton_worker
+    from codegen.execute.triton import child, quick, strict
 
     def ask(function, *arguments, seconds):
         try:
-            return getattr(triton_worker, function)(*arguments)
+            return getattr(child, function)(*arguments)
         except ValueError as error:
             raise Refused(error) from None
 
-    triton_quick.make_quick()
-    triton_strict.make_strict()
+    quick.make_quick()
+    strict.make_strict()
     execute._RUNNER.ask = ask
     spec = spec_of(sys.argv[1])
     ((name, text),) = generate_target(spec, "triton").items()

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 
 import codegen
 from codegen.chips import ASCEND950
-from codegen.execute.torch_modules import npu_module
+from codegen.execute.pytorch.modules import npu_module
 from codegen.generation import generate_target
 
 CHIPS = ["ascend950", "ascend910b"]

@@ -12,7 +12,7 @@ from support import ROOT, command, succeed
 
 from codegen import model
 from codegen.execute import cache
-from codegen.execute.npu_build import stand_in
+from codegen.execute.pytorch.npu_build import stand_in
 
 SPEC = "name: mine\nlayout: AR\nalgorithm: full_load\ndtypes: fp32\ntargets: ascend910b\ntorch_npu: true\n"
 USER = """

@@ -54,7 +54,7 @@ def _quick_interpreter():
     """Halves the interpreter's time, where the generator is installed."""
     if not torch.cuda.is_available():
         with suppress(ImportError):
-            importlib.import_module("codegen.execute.triton_quick").make_quick()
+            importlib.import_module("codegen.execute.triton.quick").make_quick()
 
 
 @cache

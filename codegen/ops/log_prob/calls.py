@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from codegen.arrays import Array, Arrays, Shape, fold
+from codegen.arrays import Array, Arrays, Shape
 from codegen.errors import InputError
 from codegen.ops import op_of
 from codegen.ops.fused import IGNORE_INDEX
@@ -26,7 +26,7 @@ def sizes(spec: SoftmaxSpec, pair: Pair, shape: Shape) -> dict[str, tuple[int, .
 def prepare(spec: SoftmaxSpec, pair: Pair, arrays: Arrays, axis: int | None) -> Call:
     x = arrays["x"]
     axis = default_axis(spec, x.ndim) if axis is None else axis
-    shape = fold(x.shape, axis)
+    shape = Shape.around(x.shape, axis)
     slices = tuple(size for dim, size in enumerate(x.shape) if dim != axis % x.ndim)
     inputs = arrays | {"x": x.reshape(shape)}
     if "index" in arrays:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from codegen.arrays import Array, Arrays, Shape, rounded
 from codegen.ops import op_of
 from codegen.ops.bounds import largest
-from codegen.ops.fused import IGNORE_INDEX, INDEX
+from codegen.ops.fused import IGNORE_INDEX
 from codegen.ops.parts import Case, Steps
 from codegen.ops.softmax import cases as softmax
 from codegen.ops.softmax.cases import INF, NAN, gradient_shapes, steps
@@ -21,7 +21,7 @@ IGNORED = int(IGNORE_INDEX.default)
 
 def _with_index(spec: SoftmaxSpec, inputs: Arrays, index: ArrayLike | None = None, ignored: int = IGNORED) -> Arrays:
     """By default, the first and the last class come up more often than by chance."""
-    if INDEX not in op_of(spec).operands:
+    if not op_of(spec).takes("index"):
         return inputs
     random, (a1, r, a0) = np.random.default_rng(inputs["x"].shape), inputs["x"].shape
     if index is None:
@@ -71,7 +71,7 @@ def _hard_slices(spec: SoftmaxSpec, pair: Pair) -> Iterator[tuple[str, object, l
         yield f"two empty parts, R = {length}", [np.repeat([-INF, -INF, 0], length // 3)], [length - 1]
     yield "entropy meets -inf", [[0, 1, -INF]] * 2, [1, 2]
     yield "a huge max rounds the sum away", [[huge, huge], [-huge, -huge]], [0, 1]
-    if INDEX not in op_of(spec).operands:
+    if not op_of(spec).takes("index"):
         return
     for length in (3, 9001):
         bad = [0, *_outside(length), length - 1]

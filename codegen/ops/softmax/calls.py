@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from codegen.arrays import Array, Arrays, Shape, fold
+from codegen.arrays import Array, Arrays, Shape
 from codegen.errors import InputError
 from codegen.ops.parts import Call
 from codegen.ops.softmax import masks
@@ -25,14 +25,20 @@ def check_last_axis(sizes: tuple[int, ...], axis: int) -> None:
         raise InputError(f"a mask and `causal` need the last axis, not axis {axis} of {list(sizes)}; transpose x first")
 
 
+def _hiding_nothing(spec: SoftmaxSpec, x: Array) -> Array:
+    """The mask for a call that gives none."""
+    return np.zeros((), x.dtype) if spec.has_added_mask else np.asarray(spec.mask == "keep")
+
+
 def prepare(spec: SoftmaxSpec, pair: Pair, arrays: Arrays, axis: int | None) -> Call:
     x = arrays["x"]
     axis = default_axis(spec, x.ndim) if axis is None else axis
-    shape = fold(x.shape, axis)
+    shape = Shape.around(x.shape, axis)
     if spec.hides_entries:
         check_last_axis(x.shape, axis)
-        masks.check_broadcasts(np.shape(arrays.get("mask", 0)), x.shape)
-        arrays = arrays | masks.arguments(x.shape or (1,), arrays.get("mask"))
+        mask = arrays.get("mask", _hiding_nothing(spec, x))
+        masks.check_broadcasts(mask.shape, x.shape)
+        arrays = arrays | masks.arguments(x.shape or (1,), mask if spec.mask else None)
     if not spec.rows_only:
         inputs = arrays | {"x": x.reshape(shape)}
         return Call(shape, inputs, lambda outputs: np.ascontiguousarray(outputs["y"]).reshape(x.shape))

@@ -14,7 +14,7 @@ STRIDES = ("mask_batch_stride", "mask_head_stride", "mask_query_stride")
 
 def layout(sizes: Sequence[int], mask: Sequence[int] = ()) -> Arrays:
     """The scalars that tell a kernel of an x of these sizes, and of a mask that broadcasts to it."""
-    own, (heads, queries, _) = _folded(sizes, mask), (1, 1, *sizes)[-3:]
+    own, (heads, queries, _) = _in_four_dims(sizes, mask), (1, 1, *sizes)[-3:]
     strides = {name: math.prod(own[dim + 1 :]) if own[dim] > 1 else 0 for dim, name in enumerate(STRIDES)}
     return {name: np.asarray(value) for name, value in {"heads": heads, "queries": queries, **strides}.items()}
 
@@ -23,12 +23,12 @@ def arguments(sizes: Sequence[int], mask: Array | None) -> Arrays:
     """Those scalars, and the mask. It is repeated only along R, and along a batch that it has only some dims of."""
     if mask is None:
         return layout(sizes)
-    own = _folded(sizes, mask.shape)
+    own = _in_four_dims(sizes, mask.shape)
     whole = np.broadcast_to(mask, (1, *(sizes[:-3] if own[0] != 1 else [1] * len(sizes)), *own[1:]))
     return layout(sizes, mask.shape) | {"mask": whole.reshape(own).copy()}
 
 
-def _folded(sizes: Sequence[int], mask: Sequence[int]) -> tuple[int, int, int, int]:
+def _in_four_dims(sizes: Sequence[int], mask: Sequence[int]) -> tuple[int, int, int, int]:
     *batch, heads, queries, _ = 1, 1, 1, *mask
     return 1 if math.prod(batch) == 1 else math.prod(sizes[:-3]), heads, queries, sizes[-1]
 

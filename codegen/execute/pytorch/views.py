@@ -1,10 +1,10 @@
-"""How a Triton module is handed its tensors."""
+"""How a PyTorch module is handed its tensors."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from codegen.arrays import Shape, fold
+from codegen.arrays import Shape
 
 
 class View(NamedTuple):
@@ -24,7 +24,7 @@ class View(NamedTuple):
 
     @property
     def shape(self) -> Shape:
-        return fold(self.sizes, self.dim)
+        return Shape.around(self.sizes, self.dim)
 
     @property
     def extent(self) -> int:

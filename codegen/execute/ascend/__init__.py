@@ -18,7 +18,6 @@ from codegen.dtypes import DType
 from codegen.errors import KernelFault, Refused
 from codegen.execute import children
 from codegen.execute.build import build
-from codegen.execute.counts import Counts
 from codegen.ops import op_of
 from codegen.ops.parts import AnyPair, Cases, Reference, calls_of, cases_of, reference_of
 from codegen.ops.softmax import masks
@@ -51,6 +50,20 @@ class Platform:
     def __str__(self) -> str:
         reading = ", under the documents' other reading" * self.other_reading
         return f"{self.cores} core{'s' * (self.cores != 1)} with {self.ub_size} bytes of UB{reading}"
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What `machine/report.h` prints of a launch. All but the first two are those of the busiest core."""
+
+    bytes_read: int  # of the first input
+    written_end: int  # how far into the first output the cores wrote, in bytes
+    bytes: int
+    vector_cycles: int
+    copies: int
+    barriers: int
+    ub_bytes: int
+    buffers: list[tuple[str, int, int]]  # the file and line that asked for each buffer, and its size
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ from pathlib import Path
 from types import ModuleType
 
 from codegen import header
+from codegen.arguments.choose import choose_target
 from codegen.chips import CHIPS, Chip
 from codegen.errors import CodegenError, InputError
-from codegen.execute import cache, npu_build
-from codegen.execute.choose import choose_target
+from codegen.execute import cache
+from codegen.execute.pytorch import npu_build
 from codegen.generation import generate_target
 from codegen.spec import Spec
 from codegen.targets.ascend import names

@@ -18,8 +18,8 @@ from typing import Any
 import torch
 
 from codegen.arrays import Shape
-from codegen.execute.torch_calls import call, execute, gradient, incoming_of, sizes_of
-from codegen.execute.triton_views import View
+from codegen.execute.pytorch.calls import call, execute, gradient, incoming_of, sizes_of
+from codegen.execute.pytorch.views import View
 from codegen.execute.worker import serve
 from codegen.ops import op_of
 from codegen.ops.parts import AnyPair, calls_of
@@ -101,7 +101,7 @@ def compile_for(
     backward: bool,
 ) -> list[Any]:
     """Calls the module's function on tensors that have no memory."""
-    from codegen.execute.triton_compile import compile_launches
+    from codegen.execute.triton.compiler import compile_launches
 
     os.environ["TRITON_CACHE_DIR"] = scratch
     module, op, strided = _module(path), op_of(spec), op_of(spec, backward).inputs[0]
@@ -123,10 +123,8 @@ def compile_for(
     if not backward:
         return compile_launches(lambda: call(module, spec, pair, tensors, view.dim), architecture)
     x = tensors["x"].requires_grad_()
-    results, incoming = (
-        call(module, spec, pair, tensors, view.dim),
-        [*map(meta, incoming_of(spec))],
-    )
+    results = call(module, spec, pair, tensors, view.dim)
+    incoming = [*map(meta, incoming_of(spec))]
     return compile_launches(lambda: torch.autograd.grad([*results.values()], x, incoming), architecture)
 
 
@@ -141,8 +139,8 @@ if __name__ == "__main__":
         os.environ.pop("TRITON_INTERPRET", None)
     elif DEVICE == "cpu":
         os.environ["TRITON_INTERPRET"] = "1"
-        from codegen.execute.triton_quick import make_quick
-        from codegen.execute.triton_strict import make_strict
+        from codegen.execute.triton.quick import make_quick
+        from codegen.execute.triton.strict import make_strict
 
         make_quick()
         make_strict()

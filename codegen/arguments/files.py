@@ -1,4 +1,4 @@
-"""Writes a file that the user named."""
+"""The files and folders that a user names."""
 
 import io
 import os
@@ -9,6 +9,22 @@ from pathlib import Path
 from typing import BinaryIO
 
 from codegen.errors import InputError
+from codegen.spec import Spec
+
+
+def read_sources(spec: Spec, target: str, folder: Path) -> dict[str, str]:
+    """A target's files from the spec's output folder, or from the `--out` folder above it, with any edits."""
+    for candidate in (folder / Path(spec.source).stem / target, folder / target):
+        if candidate.is_dir():
+            paths = [path for path in candidate.rglob("*") if path.suffix in (".h", ".hpp", ".inc", ".asc", ".py")]
+            return {p.relative_to(candidate).as_posix(): p.read_text("utf-8-sig", "replace") for p in paths}
+    raise InputError(f"{folder} has no folder {target}; give the spec's output folder, or choose with --target")
+
+
+def check_can_write(path: Path, option: str) -> None:
+    """Called before the work, so that a slip in a path does not cost the result."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{path}: {option} must be a file in a folder that exists")
 
 
 def write_whole(path: Path, write: Callable[[BinaryIO], object]) -> None:

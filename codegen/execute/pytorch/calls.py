@@ -10,7 +10,7 @@ import torch
 
 from codegen.arrays import Array, Arrays, Shape, numpy_type
 from codegen.dtypes import DType
-from codegen.execute.triton_views import View
+from codegen.execute.pytorch.views import View
 from codegen.ops import op_of
 from codegen.ops.parts import AnyPair, calls_of
 from codegen.ops.softmax import masks
@@ -55,7 +55,7 @@ def _array(tensor: torch.Tensor) -> Array:
 
 def _placed(spec: Spec, inputs: Arrays, view: View | None) -> View | None:
     """With a mask or `causal`, the plain call is on [batch, heads, queries, R]."""
-    if view is None and getattr(spec, "hides_entries", False):
+    if view is None and spec.hides_entries:
         shape = Shape(*inputs["x"].shape)
         return View.ordered((*masks.rows(shape, inputs), shape.r), -1)
     return view
@@ -89,7 +89,7 @@ def _scalars(spec: Spec, inputs: Arrays) -> dict[str, Any]:
     return {scalar.name: inputs[scalar.name].item() for scalar in op_of(spec).scalars if scalar.name in inputs}
 
 
-def _folded(operand: Operand, result: torch.Tensor, view: View | None) -> Array:
+def _as_array(operand: Operand, result: torch.Tensor, view: View | None) -> Array:
     """A result of a call on this view, as [A1, R, A0] or [A1, A0]."""
     if view is None:
         return _array(result)
@@ -113,7 +113,7 @@ def execute(module: ModuleType, device: str, view: View | None, spec: Spec, pair
     for operand in op.results:
         whole = operand.role is Role.IN_PLACE or results[operand.name].is_contiguous()
         assert whole, f"[wrong-shape] {operand.name} is not contiguous"
-    return {operand.name: _folded(operand, results[operand.name], view) for operand in op.results}
+    return {operand.name: _as_array(operand, results[operand.name], view) for operand in op.results}
 
 
 def incoming_of(spec: Spec) -> list[Operand]:
@@ -132,4 +132,4 @@ def gradient(module: ModuleType, device: str, view: View | None, spec: Spec, pai
     results = call(module, spec, pair, tensors | _scalars(spec, inputs), view.dim if view else 1)
     (dx,) = torch.autograd.grad([*results.values()], x, [*incoming.values()])
     _check_kept(tensors | incoming, backward, inputs)
-    return {each.name: _folded(each, results.get(each.name, dx), view) for each in (*op.results, *backward.outputs)}
+    return {each.name: _as_array(each, results.get(each.name, dx), view) for each in (*op.results, *backward.outputs)}

@@ -6,10 +6,10 @@ from tokenize import TokenError
 
 import numpy as np
 
+from codegen.arguments.files import write_whole
 from codegen.arrays import Array, Arrays
 from codegen.dtypes import DType
 from codegen.errors import InputError
-from codegen.execute.files import write_whole
 
 
 def load(path: Path) -> Array:

@@ -37,14 +37,14 @@ def stand_in() -> Path:
 
 def on_the_model(files: Mapping[str, str], chip: Chip) -> Path:
     """The library of one Ascend folder. The binding's text is the same for every spec, so they share its object."""
-    parts: dict[str, Path] = {}
+    built: dict[str, Path] = {}
     builds = [
-        lambda: parts.update(binding=_binding(files)),
-        lambda: parts.update(entries=_entries(files, chip)),
-        lambda: parts.update(stand_in=stand_in() / "torch_npu/lib/libtorch_npu.so"),
+        lambda: built.update(binding=_binding(files)),
+        lambda: built.update(entries=_entries(files, chip)),
+        lambda: built.update(stand_in=stand_in() / "torch_npu/lib/libtorch_npu.so"),
     ]
     children.together(builds, threads=len(builds))
-    inputs = [parts["binding"], parts["entries"], parts["stand_in"]]
+    inputs = [built["binding"], built["entries"], built["stand_in"]]
 
     def link(library: Path) -> None:
         _run([*compiler(), "-shared", *inputs, "-o", library, *_torch_libraries()], library.parent)
@@ -129,7 +129,7 @@ def _files_in(folder: Path) -> dict[str, bytes]:
 
 
 def _key(*inputs: object) -> str:
-    """Every part shares the model's device with the others, and must match the torch that is installed."""
+    """Every piece shares the model's device with the others, and must match the torch that is installed."""
     runtime = _files_in(model.INCLUDE / "acl"), (model.INCLUDE / "machine/device.h").read_bytes()
     return repr((importlib.metadata.version("torch"), runtime, inputs))
 

@@ -5,24 +5,21 @@ import importlib.util
 import json
 import math
 import tempfile
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache as once
 from pathlib import Path
 from typing import Any
 
-from codegen.arrays import Arrays, Shape
+from codegen.arrays import Shape
 from codegen.errors import CodegenError, KernelFault, Trouble
 from codegen.execute import cache
-from codegen.execute.triton_views import View
+from codegen.execute.pytorch.program import SECONDS, ModuleProgram, Setup
+from codegen.execute.pytorch.views import View
 from codegen.execute.worker import Worker, Workers
-from codegen.ops import op_of
 from codegen.ops.parts import AnyPair, calls_of
 from codegen.spec import Spec
 
-SECONDS = 20  # of CPU time for any request, which covers what PyTorch imports on first use
-SECONDS_AN_ELEMENT = 0.01  # more for each element where the caller gives no limit: a chunk may hold only one
 COMPILE_SECONDS = 120
 
 
@@ -42,48 +39,14 @@ class Compiled:
     instructions: float = 0  # that one thread issues, with loops counted by their trips; for NVIDIA only
 
 
-@dataclass(frozen=True)
-class Setup:
-    """How one call differs from the plain one, which is on a contiguous [A1, R, A0]."""
-
-    view: View | None = None  # of the first input: x, or for softmax's gradient dy
-    constants: Mapping[str, int] = field(default_factory=dict)  # lower values for those that the module has
-    seconds: float | None = None  # of CPU time on the interpreter, after which the kernel counts as never ending
-
-    def limit(self, elements: int) -> float:
-        return SECONDS + (elements * SECONDS_AN_ELEMENT if self.seconds is None else self.seconds)
-
-
-PLAIN = Setup()
-_RUNNER = Workers(2, "Triton's process", "codegen.execute.triton_worker", "run")
-_COMPILER = Worker("Triton's compiler", "codegen.execute.triton_worker", "compile")
+_RUNNER = Workers(2, "Triton's process", "codegen.execute.triton.child", "run")
+_COMPILER = Worker("Triton's compiler", "codegen.execute.triton.child", "compile")
 
 
 @once
 def _scratch() -> "tempfile.TemporaryDirectory[str]":
     """Triton's cache. The user's own may be damaged or read-only, and Triton stops at either."""
     return tempfile.TemporaryDirectory(prefix="softmax-codegen-", ignore_cleanup_errors=True)
-
-
-class ModuleProgram(ABC):
-    """A spec's PyTorch module, wherever it runs."""
-
-    def __init__(self, spec: Spec) -> None:
-        self.spec, self.op = spec, op_of(spec)
-
-    def execute(self, pair: AnyPair, shape: Shape, inputs: Arrays, setup: Setup = PLAIN) -> Arrays:
-        """Returns the results, without what the forward saves. Raises `Refused` if the module refuses the shape."""
-        outputs: Arrays = self._run("execute", setup, shape.size, self.spec, pair, inputs)
-        return outputs
-
-    def gradient(self, pair: AnyPair, inputs: Arrays, setup: Setup = PLAIN) -> Arrays:
-        """From the forward's inputs and a gradient for each of its results, to those results and dx."""
-        outputs: Arrays = self._run("gradient", setup, 2 * inputs["x"].size, self.spec, pair, inputs)
-        return outputs
-
-    @abstractmethod
-    def _run(self, function: str, setup: Setup, elements: int, *arguments: object) -> Any:
-        """Calls that function of torch_calls.py."""
 
 
 class TritonProgram(ModuleProgram):
@@ -119,7 +82,7 @@ class TritonProgram(ModuleProgram):
     def _view(self, pair: AnyPair, shape: Shape | View) -> View:
         if isinstance(shape, View):
             return shape
-        if getattr(self.spec, "hides_entries", False):
+        if self.spec.hides_entries:
             queries = math.gcd(shape.a1, shape.r)
             return View.ordered((shape.a1 // queries, queries, shape.r), -1)
         return View.ordered(calls_of(self.spec).sizes(self.spec, pair, shape)[self.op.inputs[0].name])
@@ -142,7 +105,7 @@ class TritonProgram(ModuleProgram):
 
         tools = (
             importlib.metadata.version("triton"),
-            *(Path(__file__).with_name(f"triton_{name}.py").read_text() for name in ("compile", "worker")),
+            *(Path(__file__).with_name(name).read_text() for name in ("child.py", "compiler.py")),
         )
         kept = cache.kept(repr((self.text, tools, architecture, arguments)), "launches.json", make)
         return [Compiled(**launch) for launch in json.loads(kept.read_text())]

@@ -2,21 +2,24 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from codegen.arrays import Shape, fold
+from codegen.arrays import Shape
 from codegen.errors import InputError
 from codegen.ops.softmax.calls import check_last_axis
-from codegen.spec import SoftmaxSpec, Spec
+from codegen.spec import Spec
 
 
-class Typed(NamedTuple):
+class UserShape(NamedTuple):
+    """A tensor of any rank, and the axis that it is reduced along."""
+
     sizes: tuple[int, ...]
     axis: int
 
     @property
     def shape(self) -> Shape:
-        return fold(self.sizes, self.axis)
+        return Shape.around(self.sizes, self.axis)
 
 
 def parse_sizes(text: str, option: str = "--shape") -> tuple[int, ...]:
@@ -29,12 +32,17 @@ def parse_sizes(text: str, option: str = "--shape") -> tuple[int, ...]:
     return tuple(sizes)
 
 
-def parse_shape(spec: Spec, text: str, axis: int | None) -> Typed:
+def parse_shapes(spec: Spec, texts: Sequence[str], axis: int | None) -> list[UserShape]:
+    if axis is not None and not texts:
+        raise InputError("--axis says which axis of a --shape to reduce, so it needs one")
+    return [_with_axis(spec, parse_sizes(text), axis) for text in texts]
+
+
+def _with_axis(spec: Spec, sizes: tuple[int, ...], axis: int | None) -> UserShape:
     """Without an axis, three sizes are A1,R,A0. Any other number of them, or any with a mask, reduces the last."""
-    sizes, hides_entries = parse_sizes(text), isinstance(spec, SoftmaxSpec) and spec.hides_entries
     if axis is None:
-        axis = 1 if len(sizes) == 3 and not hides_entries else -1
-    fold(sizes, axis)  # refuses an axis that is out of range
-    if hides_entries:
+        axis = 1 if len(sizes) == 3 and not spec.hides_entries else -1
+    Shape.around(sizes, axis)  # refuses an axis that is out of range
+    if spec.hides_entries:
         check_last_axis(sizes, axis)
-    return Typed(sizes, axis % len(sizes))
+    return UserShape(sizes, axis % len(sizes))

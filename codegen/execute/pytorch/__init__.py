@@ -1,0 +1,1 @@
+"""What serves the PyTorch module of any target: importing it, and calling it with arrays."""
