@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md, for specs/auto.yaml on each Ascend chip."""
+"""Prints the tables of docs/performance.md and performance-counts.md, for specs/auto.yaml on each Ascend chip."""
 
 from argparse import ArgumentParser
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The simulator's constants for each chip. docs/simulator.md says how they are used, and how they were fitted."""
+"""The simulator's constants for each chip. docs/calibration.md says how they were fitted."""
 
 from typing import Literal, NamedTuple
 

@@ -101,12 +101,12 @@ def test_vector_functions_rank_as_the_vendor_measured():
 
 
 def test_the_manual_has_the_constants():
-    assert calibration.constants_table() in (ROOT / "docs/simulator.md").read_text()
+    assert calibration.constants_table() in (ROOT / "docs/calibration.md").read_text()
 
 
 @pytest.mark.full
 def test_the_manual_has_the_calibration():
-    assert calibration.report(calibration.calibrate()) in (ROOT / "docs/simulator.md").read_text()
+    assert calibration.report(calibration.calibrate()) in (ROOT / "docs/calibration.md").read_text()
 
 
 @pytest.mark.full

@@ -15,12 +15,18 @@ from support import ROOT, SPECS, spec_of, succeed
 from codegen.cli import parsers
 
 SLOW = re.compile(r"^python -m codegen (verify|explain) (.*)$", re.MULTILINE)
-SLOW_PAGES = ("ascend", "pytorch", "pytorch-attention")  # they build or import what other tests cover
+# These pages build or import what other tests cover.
+SLOW_PAGES = ("ascend", "ascend-launcher", "pytorch", "pytorch-attention")
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def snippets(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize(
@@ -54,8 +60,15 @@ def test_snippets(page, tmp_path, pytestconfig):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    for path in re.findall(r"\]\(([^)#]+)", page.read_text()):
-        assert (page.parent / path).exists(), path
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / path if path else page
+        assert linked.exists(), path
+        assert not anchor or anchor in anchors(linked), f"{path}#{anchor}"
+
+
+def test_the_readme_links_to_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"]({page.relative_to(ROOT)})" not in readme] == []
 
 
 def test_ci_runs_the_readmes_test_command():
