@@ -15,7 +15,6 @@ def generate(spec: Spec) -> str:
         spec,
         chips=[CHIPS[target] for target in spec.targets if target in CHIPS],
         kernel=names.kernel(spec),
-        options=[key for key in ("scale", "mask", "causal", "batch_invariant") if getattr(spec, key)],
         backwards=names.kernels(spec)[1:],
         entries=[names.entry(spec, pair) for pair in spec.dtypes],
         package=names.package(spec),

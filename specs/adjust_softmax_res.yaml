@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=spec.schema.json
-# The same fix-up for a softmax that was computed elsewhere.
+# Sets the fully masked rows of a softmax that was computed elsewhere to 0.
 op: adjust_softmax_res
 dtypes:
   - fp32

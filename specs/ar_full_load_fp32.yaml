@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=spec.schema.json
-# Row softmax that reads x once.
+# Softmax of each row of a matrix. It reads x once, so a row must fit on the chip.
 layout: AR
 algorithm: full_load
 dtypes: [fp32]

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=spec.schema.json
-# Attention rows: a fully masked one becomes 0 instead of NaN or 1/R.
+# Softmax of attention's rows, after you have masked them. A fully masked row becomes 0 instead of NaN or 1/R.
 layout: AR
 algorithm: online
 dtypes: [fp16]

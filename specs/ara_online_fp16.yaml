@@ -1,4 +1,5 @@
 # yaml-language-server: $schema=spec.schema.json
+# Softmax along the middle dim of [A1, R, A0], in fp16. `chunk` and `targets` have their default values.
 layout: ARA
 algorithm: online
 dtypes: [fp16]

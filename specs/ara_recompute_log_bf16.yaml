@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=spec.schema.json
-# log_softmax for Atlas A2 and A3, with a pairwise sum.
+# log_softmax for Atlas A2 and A3, in three passes. The sums of the chunks are added pairwise.
 op: log_softmax
 layout: ARA
 algorithm: recompute

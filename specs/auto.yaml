@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=spec.schema.json
-# One kernel for any shape.
+# Softmax for any shape and every type, with its backward and its PyTorch package for NPUs.
 algorithm: auto
 dtypes:
   - fp32
