@@ -116,6 +116,17 @@ FAULT(TwoFetchesGiveOneId, "event-pairing")
 FAULT(FlagNeverWaitedFor, "event-pairing") { SetFlag<HardEvent::V_S>(0); }
 FAULT(WaitWithoutFlag, "hang") { WaitFlag<HardEvent::V_S>(0); }
 
+FAULT(SaturationLeftOff, "not-restored", .otherReading = true) { SetCtrlSpr<48, 48>(1); }
+FAULT(SaturationLeftOn, "not-restored") { SetCtrlSpr<48, 48>(0); }
+FACT(SaturationRestored, .otherReading = true)
+{
+    const int64_t previous = GetCtrlSpr<48, 48>();
+    SetCtrlSpr<48, 48>(1);
+    InitSocState();  // which leaves this bit as it is
+    EXPECT((previous == 0 && GetCtrlSpr<48, 48>() == 1));
+    SetCtrlSpr<48, 48>(previous);
+}
+
 FAULT(SyncAllInAVectorKernel, "sync-all", .cores = 2) { SyncAll(); }
 FAULT(IdleCoreSkipsSyncAll, "hang", .cores = 3, .mix = true)
 {
@@ -170,10 +181,10 @@ FACT(APaddedCopyReplacesThePadValue)
     in.FreeTensor(t);
 }
 
-FACT(BytesAreCountedInWholeLinesForEachRun)
+FACT(BytesAreCountedInWholeCacheLinesForEachRun)
 {
     auto apart = in.AllocTensor<float>(), together = in.AllocTensor<float>();
-    DataCopyPad(apart, x[127], {2, 8, 1016, 0, 0}, {});  // each row straddles two lines
+    DataCopyPad(apart, x[127], {2, 8, 1016, 0, 0}, {});  // each row straddles two cache lines
     EXPECT(model::core->counts.bytes == 4 * model::GM_LINE);
     DataCopyPad(together, x, {16, 8, 0, 0, 0}, {});  // no gap, so one run
     EXPECT(model::core->counts.bytes == 5 * model::GM_LINE);

@@ -127,6 +127,7 @@ FACT(CtrlAndNotTheTraitDecidesSaturation, .otherReading = true)
 {
     VF(N, 0, RegTensor<half> h; Duplicate(a, NAN); Cast<half, float, NARROW>(h, a, all); EXPECT(h.Get<half>(0) == 0);
        SetCtrlSpr<48, 48>(1); Cast<half, float, NARROW>(h, a, all); EXPECT(std::isnan(float(h.Get<half>(0)))););
+    SetCtrlSpr<48, 48>(0);
 }
 
 FACT(CompactRowsLieBackToBackAndTheEndIsPadded)

@@ -260,7 +260,7 @@ template <ReduceType TYPE = ReduceType::SUM, typename T = DefaultType, typename 
     }
 }
 
-// Other names for it.
+// Other names for Reduce.
 #define MODEL_REDUCTION(Name, TYPE)                      \
     template <typename T = DefaultType, typename U>      \
     void Name(U& dst, U src, MaskReg mask, MODEL_AT)     \
@@ -333,7 +333,8 @@ template <typename To, typename From, const CastTrait& TRAIT>
     if (!model::Instruct(at, {model::Unit::ARITHMETIC, TO_INTEGER ? 2 : 1}, &dst, &src, &mask)) {
         return;
     }
-    const bool saturate = (model::core->control >> 60 & 1) ? model::core->Saturates() : TRAIT.satMode == SatMode::SAT;
+    const bool byCtrl = model::core->control >> model::SATURATION_BY_CTRL & 1;
+    const bool saturate = byCtrl ? model::core->Saturates() : TRAIT.satMode == SatMode::SAT;
     model::Register result;
     result.Fill(0);
     model::Poison poison[model::VECTOR];

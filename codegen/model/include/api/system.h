@@ -24,13 +24,14 @@ using ::printf;
 
 inline int64_t GetBlockIdx() { return model::core->index; }
 inline int64_t GetBlockNum() { return model::core->launched; }
-inline void InitSocState() { model::core->control = (model::core->control & 1ull << 48) | 1ull << 60; }
+inline void InitSocState() { model::core->control |= 1ull << model::SATURATION_BY_CTRL; }
 
 template <int8_t START, int8_t END>
 int64_t GetCtrlSpr()
 {
-    static_assert(START == END && (START == 48 || (START == 60 && model::IS_950)),
-                  "only the saturation bits are modelled");
+    static_assert(
+        START == END && (START == model::SATURATION_OFF || (START == model::SATURATION_BY_CTRL && model::IS_950)),
+        "only the saturation bits are modelled");
     return model::core->control >> START & 1;
 }
 
@@ -39,6 +40,9 @@ void SetCtrlSpr(int64_t value, MODEL_AT)
 {
     model::CheckRange(at, "a bit of CTRL", value, 0, 1);
     model::core->control ^= uint64_t(GetCtrlSpr<START, END>() ^ value) << START;
+    if (START == model::SATURATION_OFF) {
+        model::core->saturationSetAt = at;
+    }
 }
 
 // Each is named <the pipe that sets it>_<the pipe that waits>.

@@ -8,7 +8,10 @@
 namespace model {
 
 constexpr int64_t CHIP_UB_SIZE = IS_950 ? 253952 : 196352;
-constexpr int64_t GM_LINE = IS_950 ? 128 : 512;
+constexpr int64_t GM_LINE = IS_950 ? 128 : 512;  // the bytes of a cache line
+
+// Bits of the CTRL register. On dav-3510, the first decides only while the second is set. Otherwise each Cast does.
+constexpr int SATURATION_OFF = 48, SATURATION_BY_CTRL = 60;
 
 struct Platform {
     int64_t ubSize = CHIP_UB_SIZE;
@@ -22,7 +25,7 @@ struct Platform {
 inline Platform platform;
 
 struct Counts {
-    int64_t bytes = 0;  // to and from global memory, in whole lines
+    int64_t bytes = 0;  // to and from global memory, in whole cache lines
     int64_t vectorCycles = 0;
     int64_t copies = 0;
     int64_t barriers = 0;
@@ -91,7 +94,7 @@ struct Core {
         }
     }
 
-    bool Saturates() const { return (control >> 48 & 1) == 0; }
+    bool Saturates() const { return (control >> SATURATION_OFF & 1) == 0; }
 
     void CheckFinished() const
     {
@@ -107,6 +110,11 @@ struct Core {
                 }
             }
         }
+        // The vendor warns that an operator finds the state that the last one left. Neither InitSocState nor
+        // TPipe resets this bit.
+        if (Saturates() != platform.otherReading) {
+            Fault(saturationSetAt, "not-restored", "the kernel ended without restoring bit 48 of CTRL, set here");
+        }
     }
 
     int index = 0;
@@ -117,9 +125,10 @@ struct Core {
     std::vector<std::unique_ptr<Buffer>> buffers;
     std::optional<Clock> flags[PIPES * PIPES][8];
     uint8_t idsOfQueues[PIPES * PIPES] = {};  // dav-2201: a bit for each id of each event that a queue holds
-    uint64_t control = 1ull << 60 | uint64_t(!platform.otherReading) << 48;  // the CTRL register
+    uint64_t control = 1ull << SATURATION_BY_CTRL | uint64_t(!platform.otherReading) << SATURATION_OFF;  // CTRL
+    Where saturationSetAt = NOWHERE;
     std::optional<uint32_t> padValue;
-    void* pipe = nullptr;                                                    // the live TPipe
+    void* pipe = nullptr;  // the live TPipe
 
     // Loads and stores inside vector functions are numbered. These are the numbers at the last barrier of each kind.
     bool inVectorFunction = false;
