@@ -14,8 +14,9 @@ int main()
     int32_t id = -1;
     void *first, *second, *pinned;
     assert(aclrtGetDeviceCount(&devices) == ACL_SUCCESS && devices == 1);
+    assert(aclrtSetDevice(1) != ACL_SUCCESS);
     assert(aclrtMallocHost(&pinned, 8) != ACL_SUCCESS);  // no device is selected
-    aclrtSetDevice(0);
+    assert(aclrtSetDevice(0) == ACL_SUCCESS && aclrtResetDevice(1) != ACL_SUCCESS);
     assert(aclrtGetDevice(&id) == ACL_SUCCESS && id == 0);
     assert(aclrtMallocHost(&pinned, 8) == ACL_SUCCESS);
     aclrtMalloc(&first, 8, ACL_MEM_MALLOC_NORMAL_ONLY);

@@ -85,8 +85,8 @@ inline aclError aclFinalize() { return ACL_SUCCESS; }
 
 inline aclError aclrtSetDevice(int32_t id)
 {
-    model::device.selected = true;
-    return model::Acl(id == 0);
+    model::device.selected |= id == 0;
+    return id == 0 ? ACL_SUCCESS : model::ACL_BAD_ARGUMENT;
 }
 
 inline aclError aclrtGetDevice(int32_t* id)
@@ -104,7 +104,7 @@ inline aclError aclrtGetDeviceCount(uint32_t* count)
 inline aclError aclrtResetDevice(int32_t id)
 {
     const aclError status = model::Acl(id == 0);
-    model::device.selected = false;
+    model::device.selected &= id != 0;
     return status;
 }
 
