@@ -97,10 +97,34 @@ def test_a_call_that_is_not_modelled_is_named_with_the_list_of_those_that_are(co
     assert "ReduceMax" in Path(str(raised.value).rpartition(" top of ")[2]).read_text()
 
 
-@pytest.mark.parametrize(("heading", "files"), [("Ascend 950, in", "reg_"), ("Atlas A2/A3, on", "vector|transpose")])
-def test_the_list_of_vector_calls_is_what_the_model_defines(heading, files):
-    listed = re.search(rf"// {heading}.*\n((?://  .*\n)+)", (model.INCLUDE / "kernel_operator.h").read_text())[1]
-    text = "".join(path.read_text() for path in (model.INCLUDE / "api").iterdir() if re.match(files, path.name))
-    written_out = re.findall(r"^(?:\S+ )?(?:void|MaskReg) (\w+)\([^{]*MODEL_AT\)", text, re.MULTILINE)
-    by_macro = re.findall(r"^MODEL_\w+\((\w+),", text, re.MULTILINE)
-    assert set(re.findall(r"\w+\b(?!:)", listed)) == {*written_out, *by_macro}
+def listed(heading):
+    """The rows under one heading of the list of modelled calls, as {label: names}."""
+    rows = re.search(rf"// {heading}\n((?://  .*\n)+)", (model.INCLUDE / "kernel_operator.h").read_text())[1]
+    return {label: set(names.split()) for label, names in re.findall(r"(?m)(\w+):([^:]*)$", rows.replace("//", ""))}
+
+
+def api(*files):
+    """The text of those headers, without the model's own helpers."""
+    text = "".join(path.read_text() for pattern in files for path in (model.INCLUDE / "api").glob(pattern))
+    return re.sub(r"(?ms)^namespace model \{.*?^\}  // namespace model", "", text)
+
+
+@pytest.mark.parametrize(
+    ("headings", "files"),
+    [
+        (["Both chips"], ["copy.h", "queue.h", "system.h", "tensor.h"]),
+        (["Ascend 950", "Ascend 950, in namespace Reg.*"], ["reg_*"]),
+        (["Atlas A2/A3.*"], ["vector_*"]),
+    ],
+)
+def test_the_list_of_calls_is_what_the_model_defines(headings, files):
+    written_out = re.findall(r"(?m)^(?![/#])(?:[^\s(]+ ){1,3}(\w+)\(", api(*files))
+    others = re.findall(r"(?m)^(?:MODEL_\w+\(|using ::)(\w+)", api(*files))
+    rows = [names for heading in headings for names in listed(heading).values()]
+    assert set().union(*rows) == {*written_out, *others}
+
+
+def test_the_list_of_members_is_what_the_model_defines():
+    public = re.findall(r"(?ms)^class (\w+) \{.*?^public:(.*?)(?:^private:|^\};|the model's own)", api("*"))
+    member = re.compile(r"(?m)^    (?!explicit)\w\S* (\w+|operator\[\])\(")
+    assert listed("Both chips, as members of a class") == {name: set(member.findall(text)) for name, text in public}

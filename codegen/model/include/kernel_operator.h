@@ -4,10 +4,19 @@
 // take fewer types or have fewer forms than on the chip, and their definitions in api/ say which.
 //
 // Both chips
-//   Cores:     GetBlockIdx GetBlockNum InitSocState GetCtrlSpr SetCtrlSpr SyncAll SetFlag WaitFlag PipeBarrier
+//   Cores:     GetBlockIdx GetBlockNum InitSocState GetCtrlSpr SetCtrlSpr GetTPipePtr
+//   Order:     SyncAll SetFlag WaitFlag PipeBarrier
 //   Scalars:   CeilDivision DivCeil AlignUp printf
 //   Copies:    DataCopy DataCopyPad SetPadValue
-//   Classes:   TPipe TQue TBuf LocalMemAllocator LocalTensor GlobalTensor
+// Both chips, as members of a class
+//   TPipe:              InitBuffer FetchEventID
+//   TQue:               AllocTensor EnQue DeQue FreeTensor
+//   TBuf:               Get
+//   LocalMemAllocator:  Alloc
+//   LocalTensor:        operator[] ReinterpretCast GetPhyAddr GetValue SetValue
+//   GlobalTensor:       operator[] SetGlobalBuffer SetL2CacheHint GetValue
+// Ascend 950
+//   Vectors:   asc_vf_call GetVecLen
 // Ascend 950, in namespace Reg, within a function that asc_vf_call starts
 //   Memory:    LoadAlign Load StoreAlign Gather Scatter LocalMemBar
 //   Masks:     CreateMask UpdateMask Not And Or Xor Compare Compares Select
@@ -18,6 +27,8 @@
 //   Masks:     Compare Compares CompareScalar Select
 //   Values:    Cast Add Sub Mul Div Max Min Adds Muls Maxs Mins Abs Relu Sqrt Exp Ln
 //              ReduceRepeat WholeReduceSum WholeReduceMax BlockReduceSum BlockReduceMax
+//
+// The calls of a host program are in acl/acl.h and tiling/platform/platform_ascendc.h.
 #pragma once
 
 #define __global__
@@ -40,8 +51,11 @@
 #include "api/reg_math.h"
 #include "api/reg_memory.h"
 #elif __NPU_ARCH__ == 2201
-#include "api/transpose.h"
-#include "api/vector.h"
+#include "api/vector_layout.h"
+#include "api/vector_masks.h"
+#include "api/vector_math.h"
+#include "api/vector_reduce.h"
+#include "api/vector_transpose.h"
 #else
 #error "the model covers __NPU_ARCH__ 3510 and 2201"
 #endif

@@ -6,13 +6,6 @@
 
 namespace model {
 
-inline void RequireVectorFunction(Where at)
-{
-    if (!core->inVectorFunction) {
-        Fault(at, "outside-vf", "Reg calls belong in a __simd_vf__ function that asc_vf_call starts");
-    }
-}
-
 template <size_t SIZE>
 using Unsigned = std::conditional_t<SIZE == 1, uint8_t, std::conditional_t<SIZE == 2, uint16_t, uint32_t>>;
 
@@ -82,7 +75,9 @@ struct NamedRegister : Register {
 [[gnu::noinline]] inline bool Instruct(Where at, Cost cost, Register* dst, const Register* a = nullptr,
                                        const Register* b = nullptr, const Register* c = nullptr)
 {
-    RequireVectorFunction(at);
+    if (!core->inVectorFunction) {
+        Fault(at, "outside-vf", "Reg calls belong in a __simd_vf__ function that asc_vf_call starts");
+    }
     const bool computes = cost.unit <= Unit::REDUCTION || cost.unit == Unit::GATHER;
     core->counts.vectorCycles += computes ? int(cost.cycles) : 0;
     if constexpr (RECORDS) {

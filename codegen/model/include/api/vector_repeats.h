@@ -9,6 +9,9 @@
 
 namespace model {
 
+template <typename T>
+constexpr int LANES_OF = VECTOR / sizeof(T);
+
 // The published rates, in cycles for each repeat.
 constexpr Cost ONE_CYCLE{Unit::ARITHMETIC}, WHOLE_REDUCTION{Unit::REDUCTION, 7};
 template <typename T>
@@ -244,17 +247,8 @@ using Compute = std::function<void(Lanes&, const Lanes&, const Lanes&, int64_t)>
     }
 }
 
-// dst = operation(src0, src1) on each lane.
-template <typename T, typename Operation>
-void Elementwise(const Repeats& walk, Cost cost, const Operand& dst, const Operand* src0, const Operand* src1,
-                 bool mayAccumulate, Operation operation)
-{
-    RunRepeats(walk, cost, dst, src0, src1, mayAccumulate, [=](Lanes& result, const Lanes& a, const Lanes& b, int64_t) {
-        for (int lane = 0; lane < int(VECTOR / sizeof(T)); ++lane) {
-            Write(result.data + lane * sizeof(T),
-                  Convert<T>(operation(Wide<T>(a.Get<T>(lane)), Wide<T>(b.Get<T>(lane))), core->Saturates()));
-        }
-    });
-}
-
 }  // namespace model
+
+// Refuses any T but the listed types.
+#define MODEL_TAKES(Name, ...) \
+    static_assert(model::ONE_OF<T, __VA_ARGS__>, #Name " does not support this element type on dav-2201")

@@ -89,7 +89,7 @@ public:
         return step;
     }
 
-    // The scalar pipe waits for memory when it first reads a 64-byte line of it.
+    // The scalar pipe waits for memory when it first reads a cache line of 64 bytes.
     void AddScalarRead(int64_t address, const Pipes& pipes)
     {
         if (linesRead.insert(address / 64).second) {
