@@ -133,7 +133,7 @@ void ReduceThenMap(float* to, float* from, Combine combine, Apply apply)
             step(k);
         }
     };
-    for (uint16_t group = 0; group < SIDE / ROWS; ++group, from += ROWS * SIDE, to += ROWS * SIDE) {
+    for (uint16_t trip = 0; trip < SIDE / ROWS; ++trip, from += ROWS * SIDE, to += ROWS * SIDE) {
         eachRow([&](int k) { Duplicate(total[k], 0.0f); });
         AlongRow<UPDATES_MASK>(all, [&](uint32_t offset, MaskReg& mask) {
             eachRow([&](int k) { LoadAlign(value[k], from + k * SIDE + offset); });

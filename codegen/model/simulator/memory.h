@@ -9,12 +9,12 @@
 
 namespace simulator {
 
-// Starts empty, allocates on reads and on writes, and evicts the line that was used longest ago.
+// Starts empty, allocates on reads and on writes, and evicts the cache line that was used longest ago.
 class Cache {
 public:
     Cache(int64_t lines, int64_t capacity) : lines(lines), room(capacity) {}
 
-    // Returns whether the line was there.
+    // Returns whether the cache line was there.
     bool Use(uint32_t index, bool writes)
     {
         const uint16_t state = lines[index];
@@ -37,7 +37,7 @@ public:
     int64_t writeBacks = 0;
 
 private:
-    // A line's state is how often it stands in `uses`, and whether it was written. It leaves with its last use.
+    // A cache line's state is how often it stands in `uses`, and whether it was written. It leaves with its last use.
     static constexpr uint16_t USES = 0x7FFF, DIRTY = 0x8000;
 
     std::vector<uint16_t> lines;
@@ -70,7 +70,7 @@ public:
         const int64_t last = address + bytes - 1, writeBacksBefore = cache.writeBacks;
         const double lost = run % SECTOR != 0 ? unalignedRun : 0;
         int64_t moved = 0;
-        // A line that began in the last request of this run has been dealt with.
+        // A cache line that began in the last request of this run has been dealt with.
         for (int64_t index = (address + (offset == 0 ? 0 : line - 1)) >> lineBits, end = last >> lineBits; index <= end;
              ++index) {
             moved += copy.bypassesL2 || (!cache.Use(index, writes) && !writes) ? line : 0;

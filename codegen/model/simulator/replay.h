@@ -201,10 +201,10 @@ private:
         int64_t bytes = 0;
         do {
             const int64_t run = copy.address + pipe.run * copy.pitch;
-            const int64_t part = std::min(copy.runBytes - pipe.offset, turn - ((run + pipe.offset) & (turn - 1)));
-            memory.Request(copy, run, pipe.offset, part, which == PIPE_MTE3);
-            bytes += part;
-            pipe.offset = pipe.offset + part == copy.runBytes ? 0 : pipe.offset + part;
+            const int64_t length = std::min(copy.runBytes - pipe.offset, turn - ((run + pipe.offset) & (turn - 1)));
+            memory.Request(copy, run, pipe.offset, length, which == PIPE_MTE3);
+            bytes += length;
+            pipe.offset = pipe.offset + length == copy.runBytes ? 0 : pipe.offset + length;
             pipe.run += pipe.offset == 0;
         } while (bytes < turn && pipe.run < copy.runs);
         const double own = bytes * std::max(copyRun / copy.runBytes, 1 / coreRate);

@@ -1,4 +1,4 @@
-// How many cycles the vector pipe takes for a vector function (dav-3510), or for a run of instructions (dav-2201).
+// How many cycles the vector pipe takes for a vector function (dav-3510), or for a step of instructions (dav-2201).
 #pragma once
 
 #include <algorithm>
@@ -95,16 +95,16 @@ private:
 // Instructions follow one another closely, unless a barrier makes one wait for the result of the last.
 class InstructionTimer {
 public:
-    double Cycles(const model::Step::Instructions& run) const
+    double Cycles(const model::Step::Instructions& step) const
     {
-        return run.cycles + run.count * instruction + run.barriers * (latency - instruction) +
-               run.barriersAfterReduction * (reductionLatency - latency);
+        return step.cycles + step.count * instruction + step.barriers * (latency - instruction) +
+               step.barriersAfterReduction * (reductionLatency - latency);
     }
 
     // From then until the last result is in UB.
-    double Drain(const model::Step::Instructions& run) const
+    double Drain(const model::Step::Instructions& step) const
     {
-        return (run.endsInReduction ? reductionLatency : latency) - instruction;
+        return (step.endsInReduction ? reductionLatency : latency) - instruction;
     }
 
 private:

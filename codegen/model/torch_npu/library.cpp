@@ -54,7 +54,7 @@ uint32_t c10_npu::GetStreamResLimit(NPUStream stream, int32_t)
     return found == streamLimits.end() ? NO_LIMIT : found->second;
 }
 
-int64_t at_npu::native::get_npu_format(const at::Tensor& self) { return BlockOf(self).format; }
+int64_t at_npu::native::get_npu_format(const at::Tensor& self) { return AllocationOf(self).format; }
 
 // As in torch_npu, the task belongs to the stream that is current now, and its errors come when the queue runs.
 void at_npu::native::OpCommand::RunOpApi(const std::string& op_name, std::function<int()> func, bool sync)
@@ -99,7 +99,7 @@ extern "C" C10_EXPORT void LimitStream(int device, int stream, uint32_t cores)
 
 extern "C" C10_EXPORT void SetFormat(c10::TensorImpl* tensor, int format)
 {
-    static_cast<Block*>(tensor->storage().data_ptr().get_context())->format = format;
+    static_cast<Allocation*>(tensor->storage().data_ptr().get_context())->format = format;
 }
 
 extern "C" C10_EXPORT void LastLaunch(int64_t* device, int64_t* stream, int64_t* cores)

@@ -11,7 +11,7 @@
 namespace stand_in {
 
 // A private format is not laid out as on a chip. Its bits are inverted, so that a kernel that ignores it is wrong too.
-struct Block {
+struct Allocation {
     uint8_t* memory;
     size_t bytes;
     int64_t format = ACL_FORMAT_ND;
@@ -24,16 +24,16 @@ struct Block {
     }
 };
 
-inline Block& BlockOf(const at::Tensor& tensor)
+inline Allocation& AllocationOf(const at::Tensor& tensor)
 {
-    return *static_cast<Block*>(tensor.storage().data_ptr().get_context());
+    return *static_cast<Allocation*>(tensor.storage().data_ptr().get_context());
 }
 
 struct Allocator final : c10::Allocator {
     c10::DataPtr allocate(size_t bytes) override
     {
         uint8_t* memory = static_cast<uint8_t*>(TaskQueue::Get().Allocate(bytes));
-        return {memory, new Block{memory, bytes}, Free, {NPU, currentDevice}};
+        return {memory, new Allocation{memory, bytes}, Free, {NPU, currentDevice}};
     }
     void copy_data(void* to, const void* from, size_t bytes) const override
     {
@@ -41,8 +41,8 @@ struct Allocator final : c10::Allocator {
     }
     static void Free(void* context)
     {
-        const std::unique_ptr<Block> block(static_cast<Block*>(context));
-        TaskQueue::Get().Add([memory = block->memory] { aclrtFree(memory); }, block->bytes);
+        const std::unique_ptr<Allocation> allocation(static_cast<Allocation*>(context));
+        TaskQueue::Get().Add([memory = allocation->memory] { aclrtFree(memory); }, allocation->bytes);
     }
 };
 
@@ -68,13 +68,13 @@ inline at::Tensor EmptyStrided(c10::IntArrayRef sizes, c10::IntArrayRef strides,
 struct HostView {
     explicit HostView(const at::Tensor& of)
         : tensor(at::from_blob(of.data_ptr(), of.sizes(), of.strides(), of.options().device(at::kCPU))),
-          block(of.is_cpu() ? Block{nullptr, 0} : BlockOf(of))
+          allocation(of.is_cpu() ? Allocation{nullptr, 0} : AllocationOf(of))
     {
         tensor._set_neg(of.is_neg());
         tensor._set_conj(of.is_conj());
     }
     at::Tensor tensor;
-    Block block;
+    Allocation allocation;
 };
 
 // A copy to the host waits for the queue. One from the host takes its values at once, and writes them in turn.
@@ -82,12 +82,12 @@ inline at::Tensor CopyFrom(const at::Tensor& source, const at::Tensor& target, b
 {
     const at::Tensor taken = source.is_cpu() ? source.detach().clone() : at::Tensor();
     const auto copy = [from = HostView(source.is_cpu() ? taken : source), to = HostView(target), taken] {
-        from.block.ToggleFormat();
+        from.allocation.ToggleFormat();
         const at::Tensor values = from.tensor.clone();
-        from.block.ToggleFormat();
-        to.block.ToggleFormat();
+        from.allocation.ToggleFormat();
+        to.allocation.ToggleFormat();
         to.tensor.copy_(values);
-        to.block.ToggleFormat();
+        to.allocation.ToggleFormat();
     };
     TaskQueue::Get().Add(copy, source.is_cpu() ? taken.nbytes() : 0);
     if (target.is_cpu()) {
