@@ -1,11 +1,16 @@
 """The generated CMake projects, built against the CPU model's stand-in for CANN."""
 
+import itertools
 import os
 import subprocess
 import sys
 
 import pytest
-from support import ROOT, command, succeed
+from support import ROOT, command, spec_of, succeed
+
+from codegen import model
+from codegen.chips import ASCEND950
+from codegen.targets.ascend import project
 
 GENERATED = ROOT / "generated"
 
@@ -71,7 +76,6 @@ def test_each_ops_demo_passes_and_prints_no_speed(target, spec, tmp_path):
         done = demo(folder, *shape)
         assert (done.returncode, "PASS" in done.stdout) == (0, True), done.stdout + done.stderr
         assert "GB/s" not in done.stdout
-    assert demo(folder, 1, "x").returncode == 2
 
 
 BOTH_WAYS = {
@@ -98,6 +102,27 @@ def test_a_demo_checks_the_forward_and_the_backward(name, target, tmp_path):
     for shape in [(1166, 20), (7, 100), (2, 0)] if rows_only else [(3, 50, 7), (3, 9001, 1), (2, 0, 3)]:
         done = demo(folder, *shape)
         assert (done.returncode, done.stdout.count("PASS")) == (0, 2), done.stdout + done.stderr
+
+
+def test_every_kind_of_demo_compiles(tmp_path):
+    """Each is in a namespace of its own, so that one quick run of the compiler checks them all."""
+    adjust = "{from: -inf, to: 0}"
+    masked = itertools.product(["softmax", "log_softmax"], [None, "keep", "drop", "add"], [False, True])
+    others = itertools.cycle([{}, {"scale": True, "adjust": adjust}, {"adjust": adjust}, {"scale": True}, {}])
+    kinds = [{"op": op, "mask": mask, "causal": causal, **next(others)} for op, mask, causal in masked]
+    kinds += [{"op": "logsumexp"}, {"op": "cross_entropy", "scale": True}, {"op": "log_prob", "entropy": True}]
+    kinds = [kind | {"autograd": True} for kind in kinds] + [{"op": "adjust_softmax_res", "adjust": adjust}]
+    includes, demos = [], []
+    for number, keys in enumerate(kinds):
+        files = project.generate(spec_of(**keys, name=f"k{number}", dtypes="fp32", targets="ascend950"), ASCEND950)
+        (header,) = [name for name in files if name.endswith(".h")]
+        (tmp_path / header.removeprefix("host/")).write_text(files[header])
+        (tmp_path / f"demo{number}.cpp").write_text(files["host/demo.cpp"])
+        includes += [line for line in files["host/demo.cpp"].splitlines() if line.startswith("#include")]
+        demos += [f"namespace demo{number} {{", f'#include "demo{number}.cpp"', "}"]
+    (tmp_path / "all.cpp").write_text("\n".join([*includes, *demos]))
+    checks = ["-std=c++17", "-fsyntax-only", "-Wall", "-Wextra", "-Werror"]
+    succeed("g++", *checks, f"-I{model.INCLUDE}", "all.cpp", cwd=tmp_path)
 
 
 BAD_SCALARS = """
@@ -151,7 +176,7 @@ Status softmax_ar_full_load_fp32_launch(const void*, void* y, const Shape& shape
 """
 
 
-def test_the_demo_fails_a_wrong_result_and_reports_a_refused_shape(tmp_path):
+def test_the_demo_reports_a_wrong_result_a_refused_shape_and_bad_arguments(tmp_path):
     command("specs/ar_full_load_fp32.yaml", "--out", tmp_path / "with space")
     source = tmp_path / "with space/ar_full_load_fp32/ascend950"
     (source / "host/launch.asc").write_text(NEARLY_RIGHT)
@@ -161,6 +186,9 @@ def test_the_demo_fails_a_wrong_result_and_reports_a_refused_shape(tmp_path):
     assert (done.returncode, "FAIL" in done.stdout) == (1, True)
     done = demo(folder, 1, 2)
     assert (done.returncode, "returned 1" in done.stderr) == (2, True)
+    for words in [(1,), (1, "x"), ("", 1), (-1, 1), (1, 1, 1)]:
+        done = demo(folder, *words)
+        assert (done.returncode, done.stderr.startswith("usage:")) == (2, True)
 
 
 PROGRAM = """

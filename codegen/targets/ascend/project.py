@@ -59,7 +59,7 @@ def launchers(spec: Spec) -> list[Launcher]:
 
 
 def mask_kinds(spec: Spec) -> list[str]:
-    """What hides entries, in the order in which it applies: keep, drop or add, and then causal."""
+    """What hides elements, in the order in which it applies: keep, drop or add, and then causal."""
     return [] if isinstance(spec, AdjustSpec) else [kind for kind in (spec.mask, spec.causal and "causal") if kind]
 
 
