@@ -52,7 +52,7 @@ def overtaking():
     """A package that launches without the queue, and counts its tilings."""
     spec = spec_of(**ROWS, name="overtaking")
     files = generate_target(spec, "ascend950")
-    counting = files["pytorch/entries.asc"].replace("return Packed(", "return ++tilings, Packed(")
+    counting = files["pytorch/entries.asc"].replace("return PlanOf(", "return ++tilings, PlanOf(")
     return npu_module(spec, ASCEND950, files | {"pytorch/entries.asc": OVERTAKING + counting})
 
 
