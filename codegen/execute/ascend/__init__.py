@@ -54,10 +54,9 @@ class Platform:
 
 @dataclass(frozen=True)
 class Counts:
-    """What `machine/report.h` prints of a launch. All but the first two are those of the busiest core."""
+    """What `machine/report.h` prints of a launch. All but the first are those of the busiest core."""
 
     bytes_read: int  # of the first input
-    written_end: int  # how far into the first output the cores wrote, in bytes
     bytes: int
     vector_cycles: int
     copies: int

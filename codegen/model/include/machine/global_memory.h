@@ -89,13 +89,13 @@ public:
             writers[unit] = mine;
         }
         std::copy_n(from, bytes, data + offset);
-        writtenEnd = std::max(writtenEnd, offset + bytes);
+        isWritten = true;
     }
 
     // Memory from aclrtMalloc has no role. It is an input if it was written before this launch, and is not during it.
     bool TakeAsInput()
     {
-        isTakenAsInput = role == INPUT || (role == IN_PLACE && writtenEnd == 0);
+        isTakenAsInput = role == INPUT || (role == IN_PLACE && !isWritten);
         return isTakenAsInput;
     }
 
@@ -124,7 +124,6 @@ public:
     const int64_t size;
     const Role role;
     int64_t bytesRead = 0;
-    int64_t writtenEnd = 0;
     uint32_t lastStore = 0;  // the running core's last copy into this buffer
 
 private:
@@ -149,6 +148,7 @@ private:
         }
     }
 
+    bool isWritten = false;
     bool isTakenAsInput = false;
     Stamp* const writers;
     Stamp* readers = nullptr;  // most outputs are never read

@@ -16,13 +16,11 @@ inline void Report(const std::vector<Counts>& cores)
         }
         return largest;
     };
-    const auto output = std::find_if(globalBuffers.begin(), globalBuffers.end(),
-                                     [](const GlobalBuffer& buffer) { return buffer.role != GlobalBuffer::INPUT; });
     std::printf(
-        ", \"counts\": {\"bytes_read\": %lld, \"written_end\": %lld, \"bytes\": %lld, \"vector_cycles\": %lld, "
+        ", \"counts\": {\"bytes_read\": %lld, \"bytes\": %lld, \"vector_cycles\": %lld, "
         "\"copies\": %lld, \"barriers\": %lld, \"ub_bytes\": %lld, \"buffers\": [",
-        (long long)globalBuffers.front().bytesRead, (long long)output->writtenEnd, most(&Counts::bytes),
-        most(&Counts::vectorCycles), most(&Counts::copies), most(&Counts::barriers), most(&Counts::ubBytes));
+        (long long)globalBuffers.front().bytesRead, most(&Counts::bytes), most(&Counts::vectorCycles),
+        most(&Counts::copies), most(&Counts::barriers), most(&Counts::ubBytes));
     const char* separator = "";
     for (const Counts::Allocation& allocation : cores[std::max(platform.onlyCore, 0)].allocations) {
         const std::string path = allocation.at.file;
