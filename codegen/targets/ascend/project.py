@@ -9,7 +9,7 @@ from codegen.dtypes import DType
 from codegen.ops import op_of
 from codegen.ops.table import Role
 from codegen.rendering import render
-from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
+from codegen.spec import AdjustPair, Pair, Spec
 from codegen.targets.ascend import names
 
 
@@ -60,7 +60,7 @@ def launchers(spec: Spec) -> list[Launcher]:
 
 def mask_kinds(spec: Spec) -> list[str]:
     """What hides elements, in the order in which it applies: keep, drop or add, and then causal."""
-    return [] if isinstance(spec, AdjustSpec) else [kind for kind in (spec.mask, spec.causal and "causal") if kind]
+    return [kind for kind in (spec.mask, spec.causal and "causal") if kind]
 
 
 def _doubles(values: Iterable[float]) -> str:
