@@ -8,6 +8,7 @@ fact, and then each pair of facts.
 import heapq
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations, islice, product
 
 import numpy as np
@@ -52,7 +53,7 @@ class Trial:
     launch: Launch
     changes: Mapping[str, int] | None = None  # to the fields of the tiling
 
-    @property
+    @cached_property
     def work(self) -> int:
         """About how long the model takes, in elements. A launch, a core and a copy each cost as much as many."""
         field, (a1, r, _) = self.launch.tiling.get, self.shape
