@@ -6,7 +6,7 @@ from os import PathLike
 from codegen.chips import CHIPS, GPU_TILE_ELEMENTS
 from codegen.spec import SoftmaxSpec, Spec
 from codegen.spec.load import read_spec
-from codegen.spec.rules import Conflict
+from codegen.spec.rules import Conflict, needing_auto
 from codegen.targets.ascend.limits import longest_chunk
 
 
@@ -17,6 +17,8 @@ def load_spec(path: str | PathLike[str]) -> Spec:
 
 def _past_the_targets_limits(spec: Spec) -> Iterator[Conflict]:
     if not isinstance(spec, SoftmaxSpec) or not spec.chunk.r or spec.algorithm not in ("online", "recompute"):
+        return
+    if needing_auto(spec):  # that is reported, and there is no such kernel whose limit could be asked
         return
     longest, room = min(
         (longest_chunk(spec, CHIPS[target], pair), f"the UB of {target} in {pair.input}")

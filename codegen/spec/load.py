@@ -23,6 +23,7 @@ _EXAMPLES = {
     "from": "from: lowest",
     "to": "to: 0",
 }
+_GIVEN_WITH_EACH_CALL = {"dim", "axis", "keepdim", "ignore_index", "reduction"}
 _SET_BY_THE_LOADER = {"source", "source_folder"}  # fields of the model, but no keys of a spec
 # What a required key is taken to be while it is wrong, so that the other keys can still be checked against each other.
 _STAND_INS: dict[type[Spec], dict[str, Data]] = {
@@ -127,6 +128,8 @@ def _unknown_key(parsed: Document, model: type[Spec], path: KeyPath) -> Problem:
     fields = (nested[path[0]] if len(path) > 1 else model).model_fields
     keys = [field.alias or name for name, field in fields.items() if name not in _SET_BY_THE_LOADER]
     word = str(path[-1])
+    if word in _GIVEN_WITH_EACH_CALL:
+        return parsed.problem(path, "this is given with each call, and not here; remove this key", at_key=True)
     if ":" in word:
         return parsed.problem(path, "unknown key; put a space after the colon", at_key=True)
     return parsed.problem(path, f"unknown key; {suggest(word, {key: key for key in keys})}", at_key=True)

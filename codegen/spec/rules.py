@@ -42,13 +42,17 @@ def _outputs(spec: SoftmaxSpec) -> Iterator[Conflict]:
             yield Conflict(("dtypes", index, "output"), text)
 
 
+def needing_auto(spec: SoftmaxSpec) -> list[str]:
+    """The spec's keys for which no named algorithm has a kernel."""
+    return [f"op: {spec.op}"] * spec.is_fused + [key for key in _ONLY_WITH_AUTO if getattr(spec, key)]
+
+
 def _options(spec: SoftmaxSpec) -> Iterator[Conflict]:
     for key, ops in _ONLY_FOR.items():
         if getattr(spec, key) and spec.op not in ops:
             yield Conflict((key,), f"{spec.op} does not take this key; it is for op: {' or '.join(ops)}", ("op",))
-    needs_auto = [f"op: {spec.op}"] * spec.is_fused + [key for key in _ONLY_WITH_AUTO if getattr(spec, key)]
-    if needs_auto and spec.algorithm != "auto":
-        yield Conflict(("algorithm",), f"`{needs_auto[0]}` works only with algorithm: auto; write that instead")
+    if (needing := needing_auto(spec)) and spec.algorithm != "auto":
+        yield Conflict(("algorithm",), f"`{needing[0]}` works only with algorithm: auto; write that instead")
 
 
 def _chunk(spec: SoftmaxSpec) -> Iterator[Conflict]:

@@ -81,7 +81,12 @@ def target(value: object) -> str:
 
 
 def mask(value: object) -> str:
-    if isinstance(value, str) and _squeezed(value) in ("true", "yes", "on", "bool"):
+    word = _squeezed(value) if isinstance(value, str) else ""
+    if word == "causal":
+        raise ValueError("that is a key of its own; write `causal: true`")
+    if word in ("false", "no", "off", "none"):
+        raise ValueError("for a kernel with no mask, remove this key")
+    if word in ("true", "yes", "on", "bool"):
         raise ValueError(
             "libraries differ on what True means; write keep if True entries stay, drop if they go, or add"
         )

@@ -26,6 +26,21 @@ def test_a_missing_file_is_named(tmp_path):
         codegen.load_spec(tmp_path / "gone.yaml")
 
 
+@pytest.mark.parametrize("algorithm", ["online", "recompute"])
+@pytest.mark.parametrize("layout", ["ARA", "AR"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(f"op: {op}" for op in ("logsumexp", "log_prob", "cross_entropy")),
+        *(f"mask: {kind}" for kind in ("keep", "add")),
+        *(f"{key}: true" for key in ("scale", "causal", "batch_invariant")),
+    ],
+)
+def test_what_needs_auto_says_only_that_beside_a_chunk(line, layout, algorithm):
+    with pytest.raises(SpecError, match=r"\A.* works only with algorithm: auto; write that instead\Z"):
+        spec_of(f"dtypes: fp16\n{line}\nlayout: {layout}\nalgorithm: {algorithm}\nchunk: {{r: 100000}}")
+
+
 def bomb(line):
     return "a0: &a0 {x: y}\n" + "".join(line.format(n=n, refs=", ".join([f"*a{n - 1}"] * 9)) for n in range(1, 12))
 
@@ -59,23 +74,11 @@ def loads_or_explains(content):
 
 KEYS = ["op", "layout", "algorithm", "dtypes", "chunk", "targets", "adjust", "autograd", "name", "source", "<<"]
 KEYS += ["r", "a0", "from", "to", "input", "output", "res", "max", "max_layout", "res_layout"]
+KEYS += ["entropy", "scale", "mask", "causal", "batch_invariant", "torch_npu"]
 WORDS = ["fp16", "bf16", "fp32", "online", "AR", "NZ", "a2", "triton", "adjust_softmax_res", "log_softmax", "lowest"]
-WORDS += [
-    "-.inf",
-    ".nan",
-    "1e999",
-    "3.5e38",
-    "0xFBFF",
-    "0x",
-    "128",
-    "-1",
-    "true",
-    "~",
-    "''",
-    "*a",
-    "&a x",
-    "!!binary a",
-]
+WORDS += ["logsumexp", "log_prob", "cross_entropy", "keep", "add", "none"]
+WORDS += ["-.inf", ".nan", "1e999", "3.5e38", "0xFBFF", "0x", "128", "-1"]
+WORDS += ["true", "~", "''", "*a", "&a x", "!!binary a"]
 VALUES = st.recursive(
     st.sampled_from(WORDS) | st.text(max_size=4),
     lambda inner: (

@@ -1,0 +1,3 @@
+dtypes: fp16
+mask: causal
+dim: -1
