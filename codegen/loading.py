@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from os import PathLike
 
 from codegen.chips import CHIPS, GPU_TILE_ELEMENTS
+from codegen.errors import InputError
 from codegen.spec import SoftmaxSpec, Spec
 from codegen.spec.load import read_spec
 from codegen.spec.rules import Conflict, needing_auto
@@ -13,6 +14,12 @@ from codegen.targets.ascend.limits import longest_chunk
 def load_spec(path: str | PathLike[str]) -> Spec:
     """Raises `SpecError`, with a line for each mistake."""
     return read_spec(path, _past_the_targets_limits)
+
+
+def check_is_spec(given: object, function: str) -> None:
+    """It is easy to give a public function the spec's path instead."""
+    if not isinstance(given, Spec):
+        raise InputError(f"{function} takes what load_spec returns, not a {type(given).__name__}")
 
 
 def _past_the_targets_limits(spec: Spec) -> Iterator[Conflict]:

@@ -12,7 +12,7 @@ P = TypeVar("P", bound=Pair | AdjustPair)
 
 def target_name(typed: str) -> str:
     try:
-        return spellings.target(typed)
+        return spellings.target(str(typed))
     except ValueError as error:
         raise InputError(str(error)) from None
 
@@ -27,6 +27,6 @@ def choose_target(spec: Spec, target: str | None) -> str:
 def named_pair(pairs: Sequence[P], suffix: str) -> P:
     """The pair whose kernel entry ends in `suffix`."""
     for pair in pairs:
-        if pair.suffix == suffix.strip().lower():
+        if pair.suffix == str(suffix).strip().lower():
             return pair
     raise InputError(f"the spec has no dtype {suffix!r}; choose {either(pair.suffix for pair in pairs)}")

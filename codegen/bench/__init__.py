@@ -13,6 +13,7 @@ from codegen.bench import report
 from codegen.bench.devices import Device, find_device
 from codegen.bench.shapes import Tensor, usual_tensors
 from codegen.errors import InputError
+from codegen.ops.adjust_softmax_res.calls import NZ_WIDTH
 from codegen.ops.parts import AnyPair
 from codegen.spec import AdjustSpec, Spec
 
@@ -60,6 +61,8 @@ def _tensor(spec: Spec, given: UserShape) -> Tensor:
     sizes, axis = given
     if isinstance(spec, AdjustSpec) and (len(sizes), axis) != (2, 1):
         raise InputError(f"adjust_softmax_res takes rows, so give --shape as m,k and no --axis; not {list(sizes)}")
+    if isinstance(spec, AdjustSpec) and spec.res_layout == "NZ" and sizes[1] % NZ_WIDTH:
+        raise InputError(f"with res_layout: NZ, k is a multiple of {NZ_WIDTH}; not {sizes[1]}")
     if spec.causal and len(sizes) < 2:
         raise InputError(f"`causal` needs queries and keys, so give --shape two or more sizes; not {list(sizes)}")
     return Tensor(sizes, axis)

@@ -1,5 +1,6 @@
 """Times each tensor with our module and with PyTorch, beside the simulator's prediction."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import cast
@@ -16,7 +17,7 @@ from codegen.chips import CHIPS
 from codegen.errors import CodegenError
 from codegen.execute.pytorch.calls import TORCH_TYPES
 from codegen.explain.measure import Meter
-from codegen.ops.parts import AnyPair
+from codegen.ops.parts import AnyPair, calls_of
 from codegen.ops.softmax import masks
 from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
 
@@ -38,10 +39,13 @@ def _passes(spec: Spec, device: Device, pair: AnyPair, tensor: Tensor) -> Iterat
     """The name of each pass, with our call and PyTorch's."""
     module = codegen.torch_module(spec, target=device.target)
     first, second = (pair.res, pair.max) if isinstance(pair, AdjustPair) else (pair.input, pair.output)
-    x, dtype = workloads.noise(tensor.sizes, TORCH_TYPES[first], device.type), TORCH_TYPES[second]
+    noise, dtype = partial(workloads.noise, dtype=TORCH_TYPES[first], device=device.type), TORCH_TYPES[second]
     if isinstance(spec, AdjustSpec):
-        ours, pytorch = workloads.adjust_functions(module, x, dtype, spec.adjust.values(second)[0])
+        sizes = calls_of(spec).sizes(spec, pair, tensor.shape)
+        x, columns = noise(sizes["res"]), math.prod(sizes["max"][1:])
+        ours, pytorch = workloads.adjust_functions(module, x, dtype, spec.adjust.values(second)[0], columns)
     else:
+        x = noise(tensor.sizes)
         workload = workloads.Workload(spec.op, spec.scale, spec.entropy, spec.mask, spec.causal)
         ours, pytorch = workload.functions(module, x, tensor.axis, dtype)
     yield "forward", partial(ours, x), partial(pytorch, x)

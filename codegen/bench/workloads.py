@@ -82,10 +82,15 @@ class Workload:
         return log_prob, logsumexp, logsumexp - (z.softmax(dim) * z).sum(dim)
 
 
-def adjust_functions(module: ModuleType, res: torch.Tensor, dtype: Any, value: float) -> tuple[Function, Function]:
-    """adjust_softmax_res and a masked fill, where some of the rows have `value` as their max, of type `dtype`."""
-    matches = torch.rand(len(res), 1, device=res.device) < MASKED_SHARE
-    maxima = torch.zeros(len(res), 32 // dtype.itemsize, dtype=dtype, device=res.device).masked_fill(matches, value)
+def adjust_functions(
+    module: ModuleType, res: torch.Tensor, dtype: Any, value: float, columns: int
+) -> tuple[Function, Function]:
+    """adjust_softmax_res and a masked fill, where some of the rows have `value` as their max, of type `dtype`.
+
+    `columns` is how many values each row has in the maxima. In both layouts of res, the rows are the last dim but one.
+    """
+    matches = torch.rand(res.shape[-2], 1, device=res.device) < MASKED_SHARE
+    maxima = torch.zeros(res.shape[-2], columns, dtype=dtype, device=res.device).masked_fill(matches, value)
     return lambda t: (module.adjust_softmax_res(t, maxima),), lambda t: (t.masked_fill_(maxima[:, :1] == value, 0),)
 
 

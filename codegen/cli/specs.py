@@ -25,6 +25,9 @@ def load_all(paths: Sequence[Path]) -> list[Spec]:
     specs, mistakes = [], []
     stems: dict[str, Path] = {}
     for file in {file.absolute(): file for path in paths for file in _files(path)}.values():
+        if str(file) in COMMANDS and not file.exists():
+            mistakes.append(f"{file}: a command goes first, before its spec and its options")
+            continue
         if not file.suffix and not file.exists():
             mistakes.append(
                 f"{file}: no such spec or command; {suggest(str(file), {c: c for c in COMMANDS})}, or a spec"

@@ -15,6 +15,7 @@ from codegen.dtypes import DType, Exact
 from codegen.errors import InputError
 from codegen.execute.program import load_program
 from codegen.generation import generate_target
+from codegen.loading import check_is_spec
 from codegen.ops import OPS, op_of
 from codegen.ops.parts import AnyPair, calls_of
 from codegen.ops.table import Operand, Per
@@ -48,6 +49,9 @@ def run(
     does, such as "bf16" or "fp16_fp32"; by default the input's type picks it. `sources` is an output folder to run,
     with its edits.
     """
+    check_is_spec(spec, "run")
+    if not isinstance(axis, numbers.Integral | None):
+        raise InputError(f"axis must be one integer, not {axis!r}")
     target, op = choose_target(spec, target), op_of(spec)
     keywords = {"index": index, "ignore_index": ignore_index, "scale": scale, "mask": mask, "max": max}
     given: dict[str, Any] = {name: value for name, value in keywords.items() if value is not None}
@@ -87,20 +91,23 @@ def _operands(spec: Spec, given: dict[str, Any]) -> Arrays:
 
 
 def _array(spec: Spec, operand: Operand, values: ArrayLike, title: str) -> Array:
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{title} is no array: {error}") from None
     if operand.typed_by is Exact.INT64:
         if array.size and not (array.dtype.kind in "iu" and array.max() < 2**63):
             raise InputError(f"{title} has type {array.dtype}; it must hold integers that fit int64")
         return array.astype(np.int64)
     if operand.typed_by is Exact.BOOL:
         if array.dtype != bool:
-            raise InputError(f"{title} has type {array.dtype}, not bool; convert it, or use `mask: add` in the spec")
+            raise InputError(f"{title} has type {array.dtype}, not bool; convert it, or for floats use `mask: add`")
         return array
     if not np.issubdtype(array.dtype, np.floating) and array.dtype.name != DType.BF16.long_name:
-        advice = "; for bools, use `mask: keep` or `mask: drop`" * (operand.per is Per.BROADCAST)
-        raise InputError(
-            f"{title} has type {array.dtype}, not a real floating-point type; convert it with astype{advice}"
-        )
+        # As floats, a mask of 0 and 1 would be added to x, and would hide nothing.
+        is_mask = operand.per is Per.BROADCAST
+        advice = "for a mask of 0 and 1, use `mask: keep` or `mask: drop`" if is_mask else "convert it with astype"
+        raise InputError(f"{title} has type {array.dtype}, not a real floating-point type; {advice}")
     return array
 
 

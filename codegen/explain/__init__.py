@@ -78,10 +78,8 @@ def explain(spec: Spec, options: Options) -> None:
         if options.as_json:
             print(json.dumps(report), flush=True)
         else:
-            sizes = (
-                f"{list(given.sizes if spec.hides_entries else given.shape)}"
-                + f" with a mask of {report.get('mask_shape')}" * bool(mask)
-            )
+            sizes = str(list(given.sizes if spec.hides_entries else given.shape))
+            sizes += f" with a mask of {list(mask)}" if mask else ""
             title = f"{spec.source}: {'the backward of ' * options.backward}{pair.suffix} {sizes} on {target}"
             console.print("\n" * bool(index) + title)
             show(console, report)

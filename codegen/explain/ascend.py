@@ -73,26 +73,28 @@ def explain(
         trace.write(trace_file, figures.spans, figures.busy_us["launch"])
     report = {name: value for name, value in vars(figures).items() if name != "spans"}
     return report | {
-        "why": _why(spec, figures, backward),
+        "why": _why(meter, figures),
         "advice": advice,
         "backward": backward,
         "input": meter.kernel.op.inputs[0].name,
     }
 
 
-def _why(spec: SoftmaxSpec, figures: Figures, backward: bool) -> str:
-    tiling = figures.tiling
-    notes = [
-        (_REASONS | _BACKWARD_REASONS if backward else _REASONS).get(
-            figures.kernel, f"the spec asks for `algorithm: {spec.algorithm}`"
-        )
-    ]
+def _reason(meter: Meter, kernel: str) -> str:
+    if meter.kernel.is_invariant:
+        return "with `batch_invariant`, the kernel is chosen for a batch of a fixed size, and no cores share a slice"
+    reasons = _REASONS | _BACKWARD_REASONS if meter.backward else _REASONS
+    return reasons.get(kernel, f"the spec asks for `algorithm: {meter.spec.algorithm}`")
+
+
+def _why(meter: Meter, figures: Figures) -> str:
+    tiling, notes = figures.tiling, [_reason(meter, figures.kernel)]
     if tiling.get("parts", 1) > 1:
         merge = ", and they merge through memory" * bool(figures.workspace_bytes)
         notes.append(f"each of {tiling['parts']} cores takes a part of R{merge}")
     if tiling.get("skipsIgnored"):
         notes.append("ignored slices are not read, and these figures are for none ignored")
-    if figures.kernel in ("online", "split_online") and not backward and not spec.causal:
+    if figures.kernel in ("online", "split_online") and not meter.backward and not meter.spec.causal:
         notes.append(f"{2 - figures.reads:.0%} of x stays in UB between the two passes")
     if tiling.get("rowsPerLine", 1) > 1 and tiling.get("tileA0Len", 1) > 1:
         notes.append(f"{tiling['rowsPerLine']} rows lie side by side to fill the vectors")

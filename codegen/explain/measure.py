@@ -11,7 +11,7 @@ from pathlib import Path
 from codegen.arrays import Arrays, Shape
 from codegen.chips import VECTOR_FLOATS, Chip
 from codegen.errors import InputError, KernelFault
-from codegen.execute.ascend import AscendProgram, Launch, Platform, too_long
+from codegen.execute.ascend import AscendProgram, Launch, Platform
 from codegen.explain.constants import constants_of
 from codegen.explain.simulate import RECORD, Prediction, Recording, replay, with_marked_loops
 from codegen.generation import generate_target
@@ -68,7 +68,7 @@ class Meter:
         with tempfile.TemporaryDirectory() as folder:
             launch = self._launch(pair, shape, Path(folder), scalars)
             if (counts := launch.counts) is None:
-                raise too_long(shape, self.chip.target)
+                raise self._program(pair).refusal(shape)
             prediction = replay(Path(folder, RECORD), constants or constants_of(self.chip), spans_a_pipe)
         buffers: Counter[str] = Counter()
         for file, line, size in counts.buffers:
@@ -121,14 +121,9 @@ def measure(spec: SoftmaxSpec, chip: Chip, pair: Pair, shape: Shape, files: Mapp
 def _kernel(spec: SoftmaxSpec, backward: bool, tiling: Mapping[str, int]) -> str:
     if spec.algorithm != "auto" and not backward:
         return f"{spec.layout.lower()}_{spec.algorithm}"
+    is_packed, is_split = tiling.get("packed"), tiling.get("parts", 1) > 1
     if spec.is_fused:
-        return (
-            "packed_one_pass"
-            if tiling.get("packed")
-            else "split_one_pass"
-            if tiling.get("parts", 1) > 1
-            else "one_pass"
-        )
+        return "packed_one_pass" if is_packed else "split_one_pass" if is_split else "one_pass"
     if tiling.get("fullLoad"):
-        return "packed_full_load" if tiling.get("packed") else "full_load"
-    return "split_online" if tiling.get("parts", 1) > 1 else "online"
+        return "packed_full_load" if is_packed else "full_load"
+    return "split_online" if is_split else "online"

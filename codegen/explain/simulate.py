@@ -85,8 +85,6 @@ def _function_name(signature: str) -> str:
 
 
 def _span(functions: list[str], core: int, pipe: int, kind: int, start: float, end: float, detail: int) -> Span:
-    """`pipe` and `kind` are those of `Step` in machine/record.h."""
-    name = ("wait", "SyncAll", f"{detail} bytes", None, f"{detail} instructions", "scalar read")[kind] or functions[
-        detail
-    ]
-    return Span(core, PIPES[pipe], name, start, end)
+    """`pipe` and `kind` are those of `Step` in machine/record.h. A vector function is shown by its name."""
+    names = "wait", "SyncAll", f"{detail} bytes", None, f"{detail} instructions", "scalar read"
+    return Span(core, PIPES[pipe], names[kind] or functions[detail], start, end)

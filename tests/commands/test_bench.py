@@ -80,6 +80,29 @@ def test_the_small_cases_of_each_op_pass_on_the_stand_in(tmp_path, stem):
     assert [row["pass"] for row in report["times"] if row["predicted_us"] > 0] == ["forward", "backward"]
 
 
+TIMED_ON_THE_INTERPRETER = """
+import sys, types
+from support import spec_of
+from codegen.bench import devices, shapes, times, timing
+
+def once(call):
+    call()
+    return timing.Time(1)
+
+times.Timer = lambda device: types.SimpleNamespace(cold=once, eager=once)
+for layout in ({}, {"res_layout": "NZ"}, {"max_layout": "row"}):
+    spec = spec_of(op="adjust_softmax_res", dtypes="fp16", adjust="{from: lowest, to: 0}", **layout)
+    (row,) = times.rows(spec, devices.Device("triton", "cpu", ""), spec.dtypes, [shapes.Tensor((5, 32), 1)])
+    print(row.get("pass") or row)
+"""
+
+
+@pytest.mark.full
+def test_adjust_softmax_res_is_timed_in_each_layout():
+    environment = os.environ | {"TRITON_INTERPRET": "1", "PYTHONPATH": str(ROOT / "tests")}
+    assert succeed(sys.executable, "-c", TIMED_ON_THE_INTERPRETER, cwd=ROOT, env=environment) == "forward\n" * 3
+
+
 def test_with_no_device_it_says_why_and_exits_2(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("TRITON_INTERPRET", "1")
     monkeypatch.setitem(sys.modules, "torch_npu", None)
@@ -118,3 +141,9 @@ def test_an_npu_is_taken_only_for_its_own_target(monkeypatch):
 def test_bad_options_are_refused_before_a_device_is_sought(stem, options, said):
     with pytest.raises(InputError, match=said):
         bench(shipped(stem), options)
+
+
+def test_an_nz_result_needs_whole_blocks_of_columns():
+    spec = spec_of(op="adjust_softmax_res", dtypes="fp16", adjust="{from: lowest, to: 0}", res_layout="NZ")
+    with pytest.raises(InputError, match="multiple of 16; not 20"):
+        bench(spec, Options(["4,20"]))

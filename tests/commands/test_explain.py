@@ -102,6 +102,7 @@ def test_triton_launches_are_compiled(explain):
         ("auto", "4,3 --target triton --trace trace.json", "needs an Ascend target"),
         ("ar_full_load_fp32", "2,3,4", "layout: ARA"),
         pytest.param("ar_full_load_fp32", "1,100000", "use `algorithm: online` or `auto`", marks=pytest.mark.full),
+        ("log_prob", "1,2147483648", "with an index, R must be less than 2^31"),
         ("adjust_softmax_res", "2,3", "any other op"),
     ],
 )
@@ -124,6 +125,14 @@ def test_causal_rows_are_half_read_and_a_mask_has_its_own_shape(explain):
     padding = explain("attention", "2,4,1024,1024", "--mask-shape", "2,1,1,1024", "--json")
     assert padding["memory_bytes_read"] < square["memory_bytes_read"]
     assert "does not broadcast" in explain("attention", "4,8", "--mask-shape", "3,8", status=2)
+
+
+@pytest.mark.full
+def test_batch_invariant_is_why_one_core_takes_a_long_row(tmp_path, capsys):
+    (tmp_path / "spec.yaml").write_text("dtypes: fp16\nbatch_invariant: true")
+    assert main(["explain", str(tmp_path / "spec.yaml"), "--shape", "1,151936", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["cores"] == 1 and "`batch_invariant`" in report["why"]
 
 
 def test_a_triton_backward_needs_autograd(explain):

@@ -196,6 +196,7 @@ def test_a_file_name_stays_in_the_header(home, stem):
     [
         (["gone.yaml"], "No such file"),
         (["verfy", "a.yaml"], "did you mean verify?"),
+        (["a.yaml", "verify"], "verify: a command goes first"),
         (["generated"], "has no .yaml or .yml file"),
         (["a.yaml", "--out", "a.yaml"], "a.yaml: File exists"),
     ],

@@ -63,7 +63,11 @@ INDEX = np.zeros((2, 4, 5), int)
         ("log_prob", {"index": INDEX - 1}, "is -1, .* 39 more"),
         ("log_prob", {"index": INDEX + 2**32}, "is 4294967296"),
         ("log_prob", {"index": INDEX - 100, "ignore_index": 0}, "is -100"),
-        ("log_prob", {"index": INDEX[0]}, r"index must be \[2, 4, 5\]"),
+        ("log_prob", {"index": INDEX[0]}, r"index must be \[2, 4, 5\], which is x without axis 1, .* --axis"),
+        ("log_prob", {"index": [[0], [0, 1]]}, "index is no array"),
+        ("log_prob", {"index": INDEX, "axis": (0, 1)}, "axis must be one integer"),
+        ("log_prob", {"index": INDEX, "dtype": np.float32}, "choose bf16 or fp32"),
+        ("log_prob", {"index": INDEX, "target": -1}, "unknown target '-1'"),
         ("log_prob", {"index": INDEX * 1.0}, "must hold integers"),
         ("log_prob", {"index": INDEX, "ignore_index": 2**63}, "fits int64"),
         *(("log_prob", {"index": INDEX, "scale": bad}, "scale must be") for bad in (0, -1, np.nan, 1e39, 1e-50, "2")),
@@ -80,6 +84,22 @@ INDEX = np.zeros((2, 4, 5), int)
 def test_a_bad_argument_says_what_to_change(stem, options, cause):
     with pytest.raises(CodegenError, match=cause):
         codegen.run(shipped(stem), X, **options)
+
+
+def test_an_empty_axis_is_named_before_the_index_is_judged():
+    with pytest.raises(CodegenError, match="nothing to reduce"):
+        codegen.run(shipped("log_prob"), np.zeros((2, 0)), index=[0, 0])
+
+
+def test_a_mask_of_0_and_1_is_not_sent_to_be_added():
+    with pytest.raises(CodegenError, match="floating-point type; for a mask of 0 and 1, use `mask: keep`"):
+        codegen.run(spec_of(mask="add"), X, mask=np.ones(5, int))
+
+
+@pytest.mark.parametrize("function", [codegen.generate, codegen.torch_module, lambda spec: codegen.run(spec, X)])
+def test_a_path_in_place_of_a_spec_is_named(function):
+    with pytest.raises(CodegenError, match="takes what load_spec returns, not a str"):
+        function("specs/auto.yaml")
 
 
 def test_the_command_writes_several_results_as_one_npz(tmp_path, monkeypatch, capsys):

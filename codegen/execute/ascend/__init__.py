@@ -72,11 +72,6 @@ class Launch:
     counts: Counts | None = None
 
 
-def too_long(shape: Shape, target: str) -> Refused:
-    """The error for a shape that a tiling refuses, which on a whole chip only full_load does."""
-    return Refused(f"R = {shape.r} does not fit the UB of {target} with full_load; use `algorithm: online` or `auto`")
-
-
 def kernels_in(spec: Spec, files: Mapping[str, str]) -> list[names.Kernel]:
     """Output from before the backward kernels has only the forward's files."""
     backward = [kernel for kernel in names.kernels(spec) if kernel.is_backward]
@@ -137,6 +132,15 @@ class AscendProgram:
         """A backward picks its own schedule, so it takes any R."""
         return not self.backward and calls_of(self.spec).may_refuse(self.spec)
 
+    def refusal(self, shape: Shape) -> Refused:
+        """The error for a shape that the tiling turns down."""
+        target = self.chip.target
+        if self.may_refuse:
+            advice = "use `algorithm: online` or `auto`"
+            return Refused(f"R = {shape.r} does not fit the UB of {target} with full_load; {advice}")
+        limit = "; with an index, R must be less than 2^31" * (self.op.takes("index") and shape.r >= 2**31)
+        return Refused(f"the tiling for {target} refuses {shape}{limit}")
+
     def execute(
         self,
         pair: AnyPair,
@@ -150,7 +154,7 @@ class AscendProgram:
         with tempfile.TemporaryDirectory() as name:
             self.write_operands(Path(name), inputs)
             if shape.size and not self.launch(pair, shape, platform, Path(name), changes, scalars=inputs).cores:
-                raise too_long(shape, self.chip.target)
+                raise self.refusal(shape)
             return self.read_outputs(Path(name), pair, shape)
 
     def launch(

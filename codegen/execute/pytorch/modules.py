@@ -15,6 +15,7 @@ from codegen.errors import CodegenError, InputError
 from codegen.execute import cache
 from codegen.execute.pytorch import npu_build
 from codegen.generation import generate_target
+from codegen.loading import check_is_spec
 from codegen.spec import Spec
 from codegen.targets.ascend import names
 
@@ -25,8 +26,7 @@ def torch_module(spec: Spec, target: str | None = None) -> ModuleType:
     An Ascend target needs `torch_npu: true`, and takes tensors on the device "npu". Where torch_npu is not installed,
     that device is a stand-in and the kernels run on the CPU model. With no GPU, Triton runs on its interpreter.
     """
-    if not isinstance(spec, Spec):
-        raise InputError(f"torch_module takes what load_spec returns, not a {type(spec).__name__}")
+    check_is_spec(spec, "torch_module")
     target = choose_target(spec, target)
     if target != "triton" and not spec.torch_npu:
         raise InputError(f"{spec.source} has no package for PyTorch on {target}; add `torch_npu: true` to it")

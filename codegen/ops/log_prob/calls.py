@@ -28,12 +28,17 @@ def prepare(spec: SoftmaxSpec, pair: Pair, arrays: Arrays, axis: int | None) -> 
     axis = default_axis(spec, x.ndim) if axis is None else axis
     shape = Shape.around(x.shape, axis)
     slices = tuple(size for dim, size in enumerate(x.shape) if dim != axis % x.ndim)
-    inputs = arrays | {"x": x.reshape(shape)}
-    if "index" in arrays:
-        _check_index(arrays["index"], slices, shape.r, int(arrays.get("ignore_index", IGNORE_INDEX.default)))
-        inputs["index"] = arrays["index"].reshape(shape.a1, shape.a0)
     if not shape.r and shape.a1 * shape.a0:
         raise InputError(f"axis {axis} of {list(x.shape)} is empty, so there is nothing to reduce")
+    inputs = arrays | {"x": x.reshape(shape)}
+    if "index" in arrays:
+        if arrays["index"].shape != slices:
+            raise InputError(
+                f"index must be {list(slices)}, which is x without axis {axis}, not {list(arrays['index'].shape)}; "
+                "if the classes are on another axis, name it with `axis`, or --axis"
+            )
+        _check_classes(arrays["index"], shape.r, int(arrays.get("ignore_index", IGNORE_INDEX.default)))
+        inputs["index"] = arrays["index"].reshape(shape.a1, shape.a0)
 
     def result(outputs: Arrays) -> object:
         found = {operand.name: outputs[operand.name].reshape(slices) for operand in op_of(spec).results}
@@ -42,9 +47,7 @@ def prepare(spec: SoftmaxSpec, pair: Pair, arrays: Arrays, axis: int | None) -> 
     return Call(shape, inputs, result)
 
 
-def _check_index(index: Array, slices: tuple[int, ...], classes: int, ignored: int) -> None:
-    if index.shape != slices:
-        raise InputError(f"index must be {list(slices)}, which is x without the reduced axis; not {list(index.shape)}")
+def _check_classes(index: Array, classes: int, ignored: int) -> None:
     bad = np.argwhere(((index < 0) | (index >= classes)) & (index != ignored))
     if len(bad):
         others = f", and so are {len(bad) - 1} more" * (len(bad) > 1)
