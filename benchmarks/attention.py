@@ -3,7 +3,7 @@
 import math
 
 from benchmarks import counts
-from benchmarks.shapes import markdown
+from benchmarks.tables import markdown
 from codegen.arguments.choose import named_pair
 from codegen.arrays import Shape
 from codegen.chips import CHIPS, Chip

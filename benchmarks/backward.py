@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from statistics import geometric_mean
 
 from benchmarks import counts, vendor
-from benchmarks.shapes import markdown
+from benchmarks.tables import markdown
 from codegen.arguments.choose import named_pair
 from codegen.chips import ASCEND950, CHIPS, Chip
 from codegen.explain.constants import constants_of

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from statistics import geometric_mean
 
-from benchmarks.shapes import ROOT, Case, cases, markdown
+from benchmarks.shapes import ROOT, Case, cases
+from benchmarks.tables import markdown
 from codegen import load_spec
 from codegen.arguments.choose import named_pair
 from codegen.arrays import Shape

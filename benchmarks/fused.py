@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from benchmarks import vendor
 from benchmarks.backward import moving_us
 from benchmarks.counts import shipped
-from benchmarks.shapes import markdown
+from benchmarks.tables import markdown
 from codegen.arguments.choose import named_pair
 from codegen.arrays import Shape
 from codegen.chips import CHIPS, Chip

@@ -1,7 +1,6 @@
 """The benchmark shapes, with what Huawei's production SoftmaxV2 kernels do on them."""
 
 import csv
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,11 +9,8 @@ ROOT = Path(__file__).parent.parent
 
 @dataclass(frozen=True)
 class Case:
-    use: str
     shape: tuple[int, int, int]
     dtype: str
-    vendor_bytes: int
-    vendor_cycles: int
     vendor_bytes_over_floor: float
     vendor_cycles_per_64: float
 
@@ -27,17 +23,10 @@ def cases() -> list[Case]:
     with (ROOT / "benchmarks" / "shapes.csv").open(newline="") as file:
         return [
             Case(
-                row["use"],
                 (int(row["a1"]), int(row["r"]), int(row["a0"])),
                 row["dtype"],
-                int(row["vendor_busiest_core_bytes"]),
-                int(row["vendor_busiest_core_vector_cycles"]),
                 float(row["vendor_bytes_over_floor"]),
                 float(row["vendor_cycles_per_64"]),
             )
             for row in csv.DictReader(file)
         ]
-
-
-def markdown(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in [headers, ["---"] * len(headers), *rows])

@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from benchmarks import tables
 from benchmarks.gpu_cases import GpuCase, suites
 from codegen import load_spec
 from codegen.arguments.choose import named_pair
@@ -33,7 +34,7 @@ def table(
     backward: bool = False, module: Path | None = None, only: Sequence[str] = (), suite: str = "auto"
 ) -> Iterator[str]:
     """The lines of a Markdown table."""
-    yield from (f"| {' | '.join(row)} |" for row in (HEADERS, ["---"] * len(HEADERS)))
+    yield from tables.markdown(HEADERS, []).splitlines()
     for case in suites()[suite].cases:
         if not only or any(text in case.label for text in only):
             launches = compile_case(case, backward, module, suite)
@@ -47,7 +48,7 @@ def table(
                 sum(launch.spilled_bytes for launch in launches),
                 f"{launches[0].load_bits} / {launches[-1].store_bits}",
             ]
-            yield f"| {' | '.join(map(str, row))} |"
+            yield tables.line(row)
 
 
 def main() -> None:

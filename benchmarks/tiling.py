@@ -6,7 +6,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import vendor
-from benchmarks.shapes import cases, markdown
+from benchmarks.shapes import cases
+from benchmarks.tables import markdown
 from codegen.arguments.choose import named_pair
 from codegen.arrays import Shape
 from codegen.chips import ASCEND950, Chip

@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from benchmarks.shapes import ROOT, markdown
+from benchmarks.shapes import ROOT
+from benchmarks.tables import markdown
 from codegen.arguments.choose import named_pair
 from codegen.arrays import Shape
 from codegen.chips import Chip

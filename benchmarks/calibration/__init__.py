@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.calibration.rows import OPTIMISATIONS, ROWS, Row
-from benchmarks.shapes import markdown
+from benchmarks.tables import markdown
 from codegen.chips import CHIPS, Chip
 from codegen.execute.build import build
 from codegen.explain.constants import MEANINGS, TABLES, constants_of

@@ -5,23 +5,13 @@ import shutil
 import sys
 
 import pytest
+from homes import ANYWHERE, SPEC
 from support import ROOT, SPECS, command, shipped, snapshot, succeed
 
 from codegen import generate, load_spec
 from codegen.cli import main
 
-SPEC = "algorithm: online\ndtypes: fp16\n"
 ENTRY = "generated/a/ascend950/softmax_ara_online_fp16.asc"
-ANYWHERE = os.environ | {"PYTHONPATH": str(ROOT)}
-
-
-@pytest.fixture
-def home(tmp_path, monkeypatch):
-    """A working directory with a.yaml and its output."""
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "a.yaml").write_text(SPEC)
-    assert main(["a.yaml"]) == 0
-    return tmp_path
 
 
 def test_the_committed_output_is_current():
@@ -87,7 +77,7 @@ def test_one_bad_spec_means_that_nothing_is_written(home, capsys, name, text, ca
 def paste_the_command(path, folder):
     line = path.read_text().splitlines()[1].split("To regenerate: ")[1]
     path.unlink()
-    succeed("sh", "-c", line, cwd=folder, env=os.environ | {"PYTHONPATH": str(ROOT)})
+    succeed("sh", "-c", line, cwd=folder, env=ANYWHERE)
     assert path.exists()
     return line
 

@@ -11,25 +11,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, SPECS, snapshot
+from homes import ANYWHERE, SPEC
+from support import SPECS, snapshot
 
 from codegen.cli import main
 
-SPEC = "algorithm: online\ndtypes: fp16\n"
 OTHER_SPEC = "algorithm: online\ndtypes: bf16\n"
 FOLDER = Path("generated/a")
 ENTRY = FOLDER / "ascend950/softmax_ara_online_fp16.asc"
 TILING = FOLDER / "ascend950/softmax_v2_tiling.h"
-ANYWHERE = os.environ | {"PYTHONPATH": str(ROOT)}
-
-
-@pytest.fixture
-def home(tmp_path, monkeypatch):
-    """A working directory with a.yaml and its output."""
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "a.yaml").write_text(SPEC)
-    assert main(["a.yaml"]) == 0
-    return tmp_path
 
 
 def edit(path, line="// mine\n"):

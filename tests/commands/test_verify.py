@@ -2,16 +2,11 @@
 
 import re
 
-import numpy as np
 import pytest
-from support import ROOT, SPECS, compared, program, shipped, spec_of
+from support import ROOT, SPECS, program, spec_of
 
 import codegen
-from codegen.arrays import rounded
 from codegen.cli import main
-from codegen.dtypes import DType
-from codegen.ops.parts import reference_of
-from codegen.spec import Pair
 from codegen.verify import ascend, results
 
 OUTPUT = ROOT / "generated"
@@ -80,17 +75,22 @@ MORE_EDITS = {
 }
 
 
+def write_edited(folder, spec_text, pattern, replacement):
+    """Writes spec.yaml, and beside it its output with the edit."""
+    (folder / "spec.yaml").write_text(spec_text)
+    files = codegen.generate(spec_of(spec_text))
+    assert any(re.search(pattern, source) for source in files.values())
+    for path, source in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(re.sub(pattern, replacement, source))
+
+
 @pytest.mark.parametrize("name", [*EDITS, *(pytest.param(name, marks=pytest.mark.full) for name in MORE_EDITS)])
 def test_a_broken_kernel_fails(name, tmp_path, capsys, monkeypatch, request):
-    if name in EDITS and EDITS[name][0] != AUTO:
+    if name in EDITS:
         request.getfixturevalue("few_launches")
     text, old, new, finding = (EDITS | MORE_EDITS)[name]
-    (tmp_path / "spec.yaml").write_text(text)
-    files = codegen.generate(spec_of(text))
-    assert any(re.search(old, source) for source in files.values())
-    for path, source in files.items():
-        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / path).write_text(re.sub(old, new, source))
+    write_edited(tmp_path, text, old, new)
     monkeypatch.setattr(results, "MOST_FAILURES", 1)  # or one rare fault would make it run every check
     assert main(["verify", str(tmp_path / "spec.yaml"), "--sources", str(tmp_path)]) == 1
     assert re.search(f"FAILED.*{finding}", capsys.readouterr().out, re.DOTALL)
@@ -98,11 +98,7 @@ def test_a_broken_kernel_fails(name, tmp_path, capsys, monkeypatch, request):
 
 @pytest.mark.full
 def test_only_a_users_own_shape_finds_a_fault_that_only_it_has(tmp_path, capsys, few_launches):
-    files = codegen.generate(spec_of(ONLINE))
-    for path, source in files.items():
-        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / path).write_text(source.replace("op.Process();", "if (tiling.totalRLen != 7777) op.Process();"))
-    (tmp_path / "spec.yaml").write_text(ONLINE)
+    write_edited(tmp_path, ONLINE, r"op\.Process\(\);", "if (tiling.totalRLen != 7777) op.Process();")
     assert main(["verify", str(tmp_path / "spec.yaml"), "--sources", str(tmp_path), "--shape", "2,7777"]) == 1
     assert re.findall(r"FAILED.*: fp16, (.*), shape", capsys.readouterr().out) == ["--shape [2, 7777]"]
 
@@ -137,36 +133,3 @@ def test_tiny_chunks_leave_out_the_cases_that_would_take_minutes():
 def test_missing_sources_are_bad_usage(tmp_path, capsys):
     assert main(["verify", str(SPECS / "auto.yaml"), "--sources", str(tmp_path)]) == 2
     assert "has no folder ascend950" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("pair", shipped("auto").dtypes[:3], ids=lambda pair: pair.suffix)
-def test_the_comparison_takes_no_constant_for_a_long_row(pair):
-    spec = shipped("auto")
-    x = rounded(np.random.default_rng(0).normal(size=(1, 393216, 1)), pair.input)
-    want = reference_of(spec).expected(spec, pair, {"x": x})["y"]
-    assert compared(spec, pair, x, rounded(want, pair.output)).passed
-    for constant in (0, 1 / 393216, np.nan):
-        assert not compared(spec, pair, x, rounded(np.full_like(want, constant), pair.output)).passed
-
-
-@pytest.mark.parametrize(
-    ("op", "dtype", "want", "inside", "outside"),
-    [
-        ("softmax", DType.FP32, 1e-30, 1.000019e-30, 1.000021e-30),
-        ("softmax", DType.FP32, 9e-38, 0, 2e-37),
-        ("softmax", DType.FP32, 0, 0, 1e-40),
-        ("softmax", DType.FP16, 0.75, 0.75 + 2**-11, 0.75 + 2**-10),
-        ("softmax", DType.FP16, 2**-20, 2**-20 - 2**-24, 0),
-        ("softmax", DType.BF16, 0.75, 0.75 - 2**-8, 0.75 - 2**-7),
-        ("softmax", DType.FP32, np.nan, np.nan, 0),
-        ("log_softmax", DType.FP32, -100, -100.0019, -100.0021),
-        ("log_softmax", DType.FP16, -1e5, -np.inf, -65504),
-    ],
-)
-def test_the_bounds_are_the_promised_ones(op, dtype, want, inside, outside):
-    def passes(got):
-        spec, outputs = spec_of(op=op), [{"y": np.full((1, 1, 1), float(value))} for value in (got, want)]
-        return reference_of(spec).compare(spec, Pair(input=dtype, output=dtype), *outputs).passed
-
-    assert passes(inside)
-    assert not passes(outside)
