@@ -70,6 +70,7 @@ MORE_EDITS = {
     "output of zeros": (ONLINE, r"Duplicate\(one, 1.0f\)", "Duplicate(one, 0.0f)", "got 0, wanted"),
     "max starts at -inf": (ONLINE, r"-3.4028235e\+38f", "-__builtin_inff()", "got nan"),
     "saturating mode": (ONLINE, r"SetCtrlSpr<48, 48>\(1\);", "", "other reading"),
+    "the saturation mode is not restored": (ONLINE, r"SetCtrlSpr<48, 48>\(previous\);", "", r"\[not-restored\]"),
     "32-bit offsets": (ONLINE, "int64_t offset; ", "uint32_t offset; ", r"past 2\^32"),
     "Triton's rescale": (TRITON, r"old_sum \* _exp\(old_max - new_max\)", "old_sum", r"\[wrong-value\]"),
 }
