@@ -7,6 +7,7 @@ from codegen.targets.ascend.backward import BackwardPlan
 from codegen.targets.ascend.fused import MapPlan, ReducePlan
 from codegen.targets.ascend.masks import MaskedBackwardPlan, MaskedPlan
 from codegen.targets.ascend.plan import Plan
+from codegen.targets.ascend.softmax import ForwardPlan
 
 
 def generate(spec: Spec, chip: Chip) -> dict[str, str]:
@@ -20,7 +21,7 @@ def _plan(spec: SoftmaxSpec, chip: Chip, backward: bool) -> Plan:
     if backward:
         masks = spec.drops_entries if spec.op == "log_softmax" else spec.causal
         return (MaskedBackwardPlan if masks else BackwardPlan)(spec, chip)
-    return (MaskedPlan if spec.hides_entries else Plan)(spec, chip)
+    return (MaskedPlan if spec.hides_entries else ForwardPlan)(spec, chip)
 
 
 def _kernels(spec: Spec, chip: Chip) -> dict[str, str]:

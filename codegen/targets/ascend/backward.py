@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 from codegen.ops.table import SUM, Reduction
 from codegen.targets.ascend.buffers import Buffer, Length, Need, Type
-from codegen.targets.ascend.plan import Layout, Plan, Schedule
+from codegen.targets.ascend.plan import Layout, Schedule
+from codegen.targets.ascend.softmax import SoftmaxPlan
 
 
 @dataclass(frozen=True)
-class BackwardPlan(Plan):
+class BackwardPlan(SoftmaxPlan):
     """It picks its own schedule for each shape, whatever the forward's algorithm and layout."""
 
     backward: bool = True
@@ -46,11 +47,6 @@ class BackwardPlan(Plan):
         return replace(SUM, statistics=("sum", "unfilled")) if self.adjusts else SUM
 
     @property
-    def spare_elements(self) -> int:
-        """On A2/A3: a vector for a comparison to run on into, and half of one to keep dy and y on other banks."""
-        return 96 if self.chip.needs_scratch else 0
-
-    @property
     def temp_arrays(self) -> int:
         return 2
 
@@ -78,7 +74,8 @@ class BackwardPlan(Plan):
     def own_steps(self, schedule: Schedule) -> list[str]:
         if schedule is Schedule.FULL_LOAD:
             return ["reductions/sum/whole.j2"]
-        return ["reductions/sum/merge.j2", *[f"{self._reduction_folder}/parts.j2"] * self.shares_tiles]
+        team = [f"ascend/{self.chip.folder}/add_parts.j2", "reductions/sum/parts.j2"]
+        return ["reductions/sum/merge.j2", *team * self.shares_tiles]
 
     def statistic_buffer(self, statistic: str) -> str:
         return f"{statistic}Buf"

@@ -96,8 +96,21 @@ class Table:
         return self.buffers[0]
 
     @property
+    def last(self) -> Buffer:
+        return self.buffers[-1]
+
+    @property
     def own(self) -> list[Buffer]:
         return [buffer for buffer in self if not buffer.shared]
+
+    def with_bank_gap(self, need: Need | None = None) -> "Table":
+        """The chunks first, then one block, then the rest.
+
+        On A2/A3, two operands that lie a multiple of 512 bytes apart share their banks, and take twice as long to read.
+        """
+        chunks = [buffer for buffer in self if buffer.length is Length.ELEMENTS]
+        gap = Buffer("bankGap", "keeps the statistics off the chunks' banks, for speed", Length.BLOCK, need=need)
+        return Table((*chunks, gap, *(buffer for buffer in self if buffer not in chunks)))
 
     def by_need(self) -> list[tuple[Need | None, list[Buffer]]]:
         return [(need, list(neighbours)) for need, neighbours in groupby(self, lambda buffer: buffer.need)]

@@ -1,5 +1,6 @@
 """Decides what the kernels of a fused op are made of. Its forward only reduces, and its backward only maps."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -26,11 +27,6 @@ class FusedPlan(Plan):
         return True
 
     @property
-    def spare_elements(self) -> int:
-        """On A2/A3: a vector for a comparison to run on into, and half of one to keep the chunks on different banks."""
-        return 96 if self.chip.needs_scratch else 0
-
-    @property
     def has_index(self) -> bool:
         return INDEX in self.op.operands
 
@@ -47,14 +43,11 @@ class FusedPlan(Plan):
         others = [packed, *arrays, *self._slice_buffers(), *own]
         if not self.chip.needs_scratch:
             return Table((x, *others, output))
-        others += [*self._scratch(), output]
-        chunks = [buffer for buffer in others if buffer.length is Length.ELEMENTS]
-        gap = Buffer("bankGap", "keeps the statistics off the banks of the chunks", Length.BLOCK)
-        return Table((x, *chunks, gap, *(buffer for buffer in others if buffer not in chunks)))
+        return Table((x, *others, *self._scratch(), output)).with_bank_gap()
 
+    @abstractmethod
     def _own_buffers(self) -> Iterator[Buffer]:
         """The last of them is the queue of its output."""
-        raise NotImplementedError
 
     def _slice_buffers(self) -> Iterator[Buffer]:
         if arrays := 2 * self.has_index + len(self.slice_inputs):
@@ -91,6 +84,10 @@ class ReducePlan(FusedPlan):
         return self.reduction.statistics + ("picked",) * self.has_index
 
     @property
+    def sweeps(self) -> list[str]:
+        return ["Add", "Sub", "Max"]
+
+    @property
     def shared_steps(self) -> list[str]:
         chip, reduction, scratch = f"ascend/{self.chip.folder}", self._reduction_folder, self.chip.needs_scratch
         wanted = {
@@ -115,6 +112,7 @@ class ReducePlan(FusedPlan):
         wanted = {
             f"{chip}/index.j2": self.has_index,
             f"{chip}/pick.j2": self.has_index,
+            f"{chip}/add_parts.j2": self.has_index and self.shares_tiles,
             f"{reduction}/update.j2": True,
             f"{reduction}/parts.j2": self.shares_tiles,
             f"{chip}/finish.j2": True,
@@ -125,7 +123,7 @@ class ReducePlan(FusedPlan):
         yield Buffer("entryTable", "where each slice has its statistics", Length.SLICES, Type.OFFSET)
         if self.has_index:
             yield Buffer("startTable", "where each slice starts in a chunk", Length.SLICES, Type.OFFSET)
-        yield from self._of_schedule(Schedule.REDUCE)
+        yield from (*self._batch_buffers(), *self._team_buffers())
         if self.spec.entropy and self.shares_tiles and self.chip.needs_scratch:
             yield Buffer("rescaleBuf", "scratch for the merge of a team", Length.PARTIALS, need=Need.TEAM)
         count = len(self.op.outputs)

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from codegen.dtypes import DType, Exact
+from codegen.dtypes import DType
 from codegen.rendering import render
 from codegen.spec import Pair
 from codegen.targets.ascend import names
@@ -32,7 +32,7 @@ def generate(plan: Plan) -> dict[str, str]:
         "kernel": kernel,
         "adjust": adjust_constants(spec),
         "c_types": names.C_TYPES,
-        "type_of": {"input": "T1", "output": "T2", Exact.BOOL: "uint8_t"},
+        "type_of": {"input": "T1", "output": "T2", **names.C_TYPES},
     }
 
     def file(template: str, **context: object) -> str:

@@ -3,14 +3,14 @@
 from codegen.chips import BLOCK_BYTES, VECTOR_FLOATS, Chip
 from codegen.spec import Pair, SoftmaxSpec
 from codegen.targets.ascend.buffers import Length, Need, Slots, Type
-from codegen.targets.ascend.plan import Plan
+from codegen.targets.ascend.softmax import ForwardPlan
 
 TALLEST_TREE = 32  # levels of the pairwise sum; no device holds 2^32 chunks that each fill UB
 
 
 def longest_chunk(spec: SoftmaxSpec, chip: Chip, pair: Pair) -> int:
     """The longest chunk along R that fits UB in the narrowest tile, however long R is."""
-    plan = Plan(spec, chip)
+    plan = ForwardPlan(spec, chip)
     (schedule,) = plan.schedules
     width = BLOCK_BYTES // pair.input.size if plan.layout.has_a0 else VECTOR_FLOATS
     stats = max(chip.stat_align, width if plan.layout.has_a0 else 1)

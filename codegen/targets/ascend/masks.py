@@ -3,24 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from codegen.ops.table import Per
 from codegen.targets.ascend.backward import BackwardPlan
 from codegen.targets.ascend.buffers import Buffer, Length, Need, Slots, Table, Type
-from codegen.targets.ascend.plan import Layout, Plan, Schedule
+from codegen.targets.ascend.plan import Layout, Schedule
+from codegen.targets.ascend.softmax import ForwardPlan, SoftmaxPlan
 
 
 @dataclass(frozen=True)
-class _Masks(Plan):
+class _Masks(SoftmaxPlan):
     """What the forward and the backward share. The templates are in `ascend/masks/`."""
 
     @property
     def masks(self) -> bool:
         return True
-
-    @property
-    def mask(self) -> str | None:
-        """The kind of mask that this kernel reads."""
-        return self.spec.mask if any(operand.per is Per.BROADCAST for operand in self.op.operands) else None
 
     @property
     def drops(self) -> bool:
@@ -95,7 +90,7 @@ class _Masks(Plan):
 
 
 @dataclass(frozen=True)
-class MaskedPlan(_Masks):
+class MaskedPlan(_Masks, ForwardPlan):
     """`Prepare` turns a chunk of x into the values that the usual steps work on."""
 
     @property

@@ -1,0 +1,137 @@
+"""The plans of softmax and log_softmax. Their forward and their backward both reduce, and then write each element."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from codegen.targets.ascend.buffers import Buffer, Length, Need, Slots, Table, Type
+from codegen.targets.ascend.plan import Plan, Schedule
+
+
+@dataclass(frozen=True)
+class SoftmaxPlan(Plan):
+    """The buffers that the forward and the backward share."""
+
+    @property
+    @abstractmethod
+    def line_cycles(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        """The tiling's estimate of one vector of 16-bit and of fp32 x: in the full-load kernel, and in the online."""
+
+    def buffers(self, schedule: Schedule) -> Table:
+        slots = Slots.TILED if self.schedules == (Schedule.FULL_LOAD,) else Slots.DOUBLE
+        inputs, output = self._inputs(Slots.RING if schedule is Schedule.AUTO else slots), self._output(slots)
+        others = [*self._of_statistics(schedule), *self._of_schedule(schedule), *self._scratch()]
+        if not self.chip.needs_scratch:
+            return Table((inputs, *others, output))
+        wide = Need.WIDE_OR_PACKED if self.packs else Need.WIDE
+        need = wide if self.layout.has_a0 and not self.takes_any_shape else None
+        return Table((inputs, output, *others)).with_bank_gap(need)
+
+    def _inputs(self, slots: Slots) -> Buffer:
+        first, count, holds = self.flow.first, len(self.flow.inputs), f"chunks of {self.flow.read}"
+        return Buffer(f"{first}Queue", holds, Length.ELEMENTS, first.type, count, "VECIN", slots)
+
+    def _output(self, slots: Slots) -> Buffer:
+        output, budgeted = self.flow.output, Type.FLOAT if self.follows_cann else None
+        holds = f"chunks of {output}"
+        return Buffer(f"{output}Queue", holds, Length.ELEMENTS, output.type, 1, "VECOUT", slots, budgeted=budgeted)
+
+    def _of_schedule(self, schedule: Schedule) -> Iterator[Buffer]:
+        if schedule is not Schedule.FULL_LOAD:
+            yield from (*self._batch_buffers(), *self._team_buffers())
+        elif self.packs:
+            yield self._packed()
+
+    @abstractmethod
+    def _of_statistics(self, schedule: Schedule) -> Iterator[Buffer]: ...
+
+    @abstractmethod
+    def _packed(self) -> Buffer: ...
+
+    def _scratch(self) -> Iterator[Buffer]:
+        """Without vector registers, each step goes through UB."""
+        if not self.chip.needs_scratch:
+            return
+        yield self._work()
+        yield Buffer("tempBuf", "scratch arrays", Length.STATS, arrays=self.temp_arrays, shared=True)
+        if "Row" in self.walks:
+            need = Need.BY_ROW if self.layout.has_a0 or self.packs else None
+            yield Buffer("rowBuf", "a vector for each row", Length.ROW_VECTORS, need=need, shared=True)
+            yield Buffer("blockBuf", "a block for each row", Length.ROW_BLOCKS, need=need, shared=True)
+        if self.layout.has_a0:
+            for name, holds in (("identityBuf", "each entry's own offset"), ("spreadBuf", "that of its first row")):
+                yield Buffer(name, holds, Length.STATS, Type.OFFSET, need=Need.FOLDED, shared=True)
+
+
+@dataclass(frozen=True)
+class ForwardPlan(SoftmaxPlan):
+    """It has the spec's own algorithm and layout."""
+
+    @property
+    def line_cycles(self) -> tuple[tuple[float, float], tuple[float, float]]:
+        return self.chip.costs.whole_line, self.chip.costs.online_line
+
+    @property
+    def temp_arrays(self) -> int:
+        """A plain full load has no running statistics to update, and the room that this saves goes to a longer R."""
+        return 2 if self.schedules == (Schedule.FULL_LOAD,) and not self.spec.adjust else super().temp_arrays
+
+    @property
+    def sweeps(self) -> list[str]:
+        return ["Add", "Sub", "Mul", "Max"] if self.op.reuses_exps else ["Add", "Sub", "Max"]
+
+    @property
+    def keeps_exps(self) -> list[bool]:
+        return sorted({self._reuses_exps(schedule) for schedule in self.schedules})
+
+    @property
+    def shared_steps(self) -> list[str]:
+        chip, reduction = f"ascend/{self.chip.folder}", self._reduction_folder
+        folds, schedules = self.layout.has_a0, set(self.schedules)
+        online, max_first = schedules & {Schedule.ONLINE, Schedule.AUTO}, schedules - {Schedule.ONLINE, Schedule.AUTO}
+        scratch = self.chip.needs_scratch
+        wanted = {
+            f"{chip}/pad.j2": True,
+            f"{chip}/chunks.j2": scratch,
+            f"{chip}/reduce.j2": scratch,
+            f"{chip}/apply.j2": scratch,
+            f"{reduction}/exp_sub.j2": scratch,
+            f"{chip}/fill.j2": not scratch and schedules != {Schedule.FULL_LOAD},
+            f"{chip}/copy.j2": self.shares_tiles or (scratch and (online or folds or self.spec.adjust)),
+            f"{chip}/spread.j2": folds,
+            f"{reduction}/merge.j2": self.batches_chunks or (online and folds),
+            f"{reduction}/collapse.j2": online and folds,
+            f"{reduction}/unfold.j2": max_first and folds,
+            f"{chip}/normaliser.j2": scratch,
+            f"{chip}/normalise.j2": False in self.keeps_exps,
+            f"{chip}/pack.j2": self.packs,
+        }
+        return [template for template, needed in wanted.items() if needed]
+
+    def own_steps(self, schedule: Schedule) -> list[str]:
+        steps = {
+            Schedule.ONLINE: ["update"],
+            Schedule.AUTO: ["update", "parts"] if self.shares_tiles else ["update"],
+            Schedule.FULL_LOAD: ["whole"],
+            Schedule.RECOMPUTE: ["recompute"],
+        }[schedule]
+        scale = [f"ops/{self.spec.op}/{self.chip.folder}_exps.j2"] * self._reuses_exps(schedule)
+        return [f"{self._reduction_folder}/{step}.j2" for step in steps] + scale
+
+    def _reuses_exps(self, schedule: Schedule) -> bool:
+        return schedule is Schedule.FULL_LOAD and self.op.reuses_exps
+
+    def _of_statistics(self, schedule: Schedule) -> Iterator[Buffer]:
+        for statistic in self.statistics:
+            if schedule is Schedule.RECOMPUTE and statistic == "sum":
+                yield Buffer("xSumBuf", "a sum for each level of the tree", Length.TREE)
+            else:
+                yield Buffer(self.statistic_buffer(statistic), f"the {statistic} of each slice", Length.STATS)
+
+    def _of_schedule(self, schedule: Schedule) -> Iterator[Buffer]:
+        yield from super()._of_schedule(schedule)
+        if self._reuses_exps(schedule) and not self.chip.needs_scratch:
+            yield Buffer("expBuf", "the exps of a 16-bit x", Length.ELEMENTS, need=Need.NARROW)
+
+    def _packed(self) -> Buffer:
+        return Buffer("packedBuf", "the result before it is unpacked", Length.ELEMENTS, Type.Y, need=Need.PACKED)
