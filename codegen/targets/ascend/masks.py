@@ -63,7 +63,7 @@ class _Masks(SoftmaxPlan):
         return [f"ascend/masks/{layer}" for layer, needed in wanted.items() if needed]
 
     def buffers(self, schedule: Schedule) -> Table:
-        """A hidden chunk follows each computed one. With two buffers, those would all get the same, and wait for it."""
+        """`masks/skipping/kernel.h.j2` says why a causal full load has a third buffer for its output."""
         table = super().buffers(schedule)
         if not self.skips_hidden or schedule is not Schedule.FULL_LOAD:
             return table
