@@ -32,7 +32,7 @@ def generate(plan: Plan) -> dict[str, str]:
         "kernel": kernel,
         "adjust": adjust_constants(spec),
         "c_types": names.C_TYPES,
-        "type_of": {"input": "T1", "output": "T2", **names.C_TYPES},
+        "type_of": names.C_TYPES | {"input": "T1", "output": "T2"},
     }
 
     def file(template: str, **context: object) -> str:

@@ -48,10 +48,6 @@ class _Masks(SoftmaxPlan):
         """On A2/A3, the records of a team are merged as columns."""
         return ["Column", "Row"] if self.chip.needs_scratch and self.shares_tiles else ["Row"]
 
-    @property
-    def shared_steps(self) -> list[str]:
-        return [*super().shared_steps, *(f"ascend/masks/{step}.j2" for step in self._mask_steps())]
-
     def layers(self, name: str) -> list[str]:
         wanted = {
             f"{name}.j2": True,
@@ -70,11 +66,16 @@ class _Masks(SoftmaxPlan):
         holds = f"chunks of {self.flow.output}, computed and hidden ones in turn"
         return Table(tuple(replace(b, slots=Slots.TRIPLE, holds=holds) if b.position == "VECOUT" else b for b in table))
 
-    def _mask_steps(self) -> Iterator[str]:
-        if self.mask:
-            yield f"{self.chip.folder}/{'drop' if self.drops else 'add'}"
-        if self.hides_future:
-            yield from (f"{self.chip.folder}/row_ends", "future")
+    def _mask_steps(self, writing_hidden: str) -> list[str]:
+        """`writing_hidden` is the step that gives the results of the keys that are not read."""
+        chip = self.chip.folder
+        wanted = {
+            f"{chip}/{'drop' if self.drops else 'add'}": self.mask,
+            f"{chip}/row_ends": self.hides_future,
+            "future": self.hides_future,
+            f"skipping/{writing_hidden}": self.skips_hidden,
+        }
+        return [f"ascend/masks/{step}.j2" for step, needed in wanted.items() if needed]
 
     def _inputs(self, slots: Slots) -> Buffer:
         inputs = super()._inputs(slots)
@@ -107,10 +108,9 @@ class MaskedPlan(_Masks, ForwardPlan):
     def skips_hidden(self) -> bool:
         return self.spec.causal
 
-    def _mask_steps(self) -> Iterator[str]:
-        yield from super()._mask_steps()
-        if self.skips_hidden:
-            yield f"skipping/{self.chip.folder}"
+    @property
+    def shared_steps(self) -> list[str]:
+        return [*super().shared_steps, *self._mask_steps(writing_hidden=self.chip.folder)]
 
     def _of_schedule(self, schedule: Schedule) -> Iterator[Buffer]:
         """The exps of fp32 values overwrite them."""
@@ -144,7 +144,6 @@ class MaskedBackwardPlan(_Masks, BackwardPlan):
     def hides_future(self) -> bool:
         return self.spec.causal and not self.skips_hidden
 
-    def _mask_steps(self) -> Iterator[str]:
-        yield from super()._mask_steps()
-        if self.skips_hidden:
-            yield "skipping/zero"
+    @property
+    def shared_steps(self) -> list[str]:
+        return [*super().shared_steps, *self._mask_steps(writing_hidden="zero")]

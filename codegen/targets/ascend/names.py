@@ -129,7 +129,7 @@ def kernel(spec: Spec, backward: bool = False) -> Kernel:
         named = _AUTO_BACKWARD
     else:
         named = _AUTO if spec.algorithm == "auto" else _KERNELS[spec.layout, spec.algorithm]
-    if not isinstance(spec, AdjustSpec) and spec.batch_invariant and op.reduction:
+    if spec.batch_invariant and op.reduction:
         choices = tuple(replace(each, uses_workspace=False) for each in named.choices)
         named = replace(named, choices=choices, is_invariant=True)
     return replace(named, op=op)
@@ -137,8 +137,7 @@ def kernel(spec: Spec, backward: bool = False) -> Kernel:
 
 def kernels(spec: Spec) -> tuple[Kernel, ...]:
     """The forward, and the backward if the spec has one."""
-    has_backward = not isinstance(spec, AdjustSpec) and spec.autograd
-    return (kernel(spec), kernel(spec, backward=True)) if has_backward else (kernel(spec),)
+    return (kernel(spec), kernel(spec, backward=True)) if spec.autograd else (kernel(spec),)
 
 
 def entry(spec: Spec, pair: Pair | AdjustPair, backward: bool = False) -> str:
@@ -149,7 +148,7 @@ def entry(spec: Spec, pair: Pair | AdjustPair, backward: bool = False) -> str:
 def template_arguments(spec: Spec, pair: Pair | AdjustPair) -> list[str]:
     """Those of a kernel class. A fused op's has only the type of x."""
     types = [C_TYPES[dtype] for _, dtype in pair]
-    return types[:1] if not isinstance(spec, AdjustSpec) and spec.is_fused else types
+    return types[:1] if spec.is_fused else types
 
 
 def dtype_code(spec: Spec, pair: Pair | AdjustPair) -> int:
