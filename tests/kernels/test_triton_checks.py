@@ -66,8 +66,8 @@ def edited(old, new):
     return execute.TritonProgram(spec, {name: text.replace(old, new, 1)})
 
 
-MERGE_LOOP = "index = end\n    while index > first:\n        index -= "
-PARTIAL_SUM = "dy_sum += _sum(dy_values * y_values)\n        index += 1\n    this_part"
+MERGE_LOOP = "chunk_index = end\n    while chunk_index > first:\n        chunk_index -= "
+PARTIAL_SUM = "dy_sum += _sum(dy_values * y_values)\n        chunk_index += 1\n    this_part"
 POINTERS = "pointers = view.start + chunk.first * view.stride"
 # What an edit replaces, with what, the name of a check that must catch it, and what that says.
 EDITS = {
@@ -85,8 +85,8 @@ EDITS = {
     "abs(dim)": ("return run(x, dim % rank", "return run(x, abs(dim)", "dim -1", "wrong-value"),
     "a 32-bit slab index": ("tiles_along_a0).to(tl.int64) * BLOCK_A1", "tiles_along_a0) * BLOCK_A1", "far", "stray"),
     "a 32-bit position": (
-        "first = tl.cast(index, tl.int64)",
-        "first = tl.cast(index, tl.int32)",
+        "first = tl.cast(chunk_index, tl.int64)",
+        "first = tl.cast(chunk_index, tl.int32)",
         "2^31",
         "stray|offsets",
     ),
@@ -110,7 +110,7 @@ def test_an_edit_is_caught(name):
 
 
 def test_a_kernel_that_never_ends_fails(monkeypatch):
-    kernel = edited("        index += 1\n", "        index += 0\n")
+    kernel = edited("chunk_index += 1", "chunk_index += 0")
     kernel.where()
     monkeypatch.setattr(execute, "SECONDS", 2)
     with pytest.raises(KernelFault, match=r"\[hang\]"):

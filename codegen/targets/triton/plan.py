@@ -43,13 +43,13 @@ def _if_different(by_dtype: Mapping[DType, T]) -> dict[DType, T]:
     return {first: by_dtype[first]} if all(value == by_dtype[first] for value in by_dtype.values()) else dict(by_dtype)
 
 
-def _power_of_two_below(value: int | None) -> int | None:
+def _floor_power_of_two(value: int | None) -> int | None:
     return value and 1 << (value.bit_length() - 1)
 
 
 def chunk_length(spec: SoftmaxSpec) -> int | None:
     """The spec's chunk as Triton can hold it, or None where the module chooses by shape."""
-    return _power_of_two_below(spec.chunk_r)
+    return _floor_power_of_two(spec.chunk_r)
 
 
 def _algorithm(spec: SoftmaxSpec, stage: Stage) -> str:
@@ -67,7 +67,7 @@ class Kernels:
 
     def __init__(self, spec: SoftmaxSpec, stage: Stage) -> None:
         self.stage = stage
-        self.template = f"ops/{spec.op}/triton{stage.suffix}.j2"
+        self.template = f"ops/{'fused' if spec.is_fused else spec.op}/triton{stage.suffix}.j2"
         self.reduction = stage.op.reduction
         self.algorithm = _algorithm(spec, stage)
         self.schedules, self.peels = ALGORITHMS[self.algorithm].schedules, ALGORITHMS[self.algorithm].peels
@@ -76,12 +76,11 @@ class Kernels:
         self.sums_in_batches = self.algorithm == "online" and spec.shows_drift
         self.smallest = next(operand.name for operand in stage.op.operands if operand.typed_by == "input")
 
-        has_index = "index" in stage.operands
-        self.prologue = "index" if has_index else "masks" if stage.masks or spec.causal else "none"
-        self.skips = has_index or spec.causal  # whether a tile may need only its first positions, or none
+        self.has_index = "index" in stage.operands
+        self.prologue = "index" if self.has_index else "masks" if stage.masks or spec.causal else "none"
+        self.skips = self.has_index or spec.causal  # whether a tile may need only its first positions, or none
         # Differences from the max are scaled, unless the scale came before an added mask.
         self.scales = spec.scale and not (spec.has_added_mask and stage.masks)
-        self.scalars = stage.scalars
 
     @property
     def statistics(self) -> str:
@@ -106,7 +105,9 @@ class Plan:
         self.planners = ["layout", *dict.fromkeys(name for a in self.algorithms for name in ALGORITHMS[a].planners)]
 
         self.chunk_r = chunk_length(spec)
-        self.max_block_a0 = _power_of_two_below(spec.chunk.a0)
+        self.max_block_a0 = _floor_power_of_two(spec.chunk.a0)
+        self.maxima: dict[DType, list[str]] = {}
+        self.fills: dict[DType, str] = {}
         if adjust := spec.adjust:
             self.maxima = _if_different({p.input: [*map(literal, adjust.values(p.input))] for p in spec.dtypes})
             self.fills = _if_different({p.output: literal(adjust.fill(p.output)) for p in spec.dtypes})
