@@ -42,6 +42,12 @@ class Stage:
         self.results = [operand.name for operand in op.results]
 
     @property
+    def allocation_arguments(self) -> list[str]:
+        """The arguments up to the last one that the outputs' shapes and types depend on."""
+        last = "dtype" if "dtype" in self.options else "dim" if self.slice_outputs else self.inputs[0]
+        return self.arguments[: self.arguments.index(last) + 1]
+
+    @property
     def parameters(self) -> list[str]:
         tensors = [f"{name}: torch.Tensor{' | None' * (name in self.masks)}" for name in self.tensors]
         return tensors + [f"{name}: {_OPTIONS[name][0]}" for name in self.options]

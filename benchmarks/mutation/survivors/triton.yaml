@@ -48,7 +48,7 @@
 - functions: [_forward, _backward]
   line: ACCESS_BYTES == 0
   reason: It only sizes tiles and chooses a schedule. Triton checks a pointer's alignment itself, at each launch.
-- functions: [_forward, _backward]
+- functions: [_split_forward, _split_backward]
   becomes: torch.empty((2 * 2)
   reason: The workspace is larger than it need be.
 - functions: [_max]
