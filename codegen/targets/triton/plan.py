@@ -25,7 +25,7 @@ ALGORITHMS = {
     "online": Algorithm("online: x is read twice", ("online",), ("online",)),
     "full_load": Algorithm("full load: x is read once", ("resident",), ("resident", "full_load")),
     "recompute": Algorithm("recomputing: x is read three times", ("recompute",), ("recompute",)),
-    "auto": Algorithm(_BY_SHAPE, ("resident", "online", "split"), ("resident", "auto"), peels=("online",)),
+    "auto": Algorithm(_BY_SHAPE, ("resident", "online", "split"), ("resident", "peeling", "auto"), peels=("online",)),
     # No spec names these. They are what `auto` means with batch_invariant, and for a fused op and its backward.
     "invariant": Algorithm("where no bit depends on the batch", ("resident", "split"), ("resident", "invariant")),
     "reduce": Algorithm(_BY_SHAPE, ("resident", "online", "split"), ("resident", "reduce"), peels=("online", "split")),
