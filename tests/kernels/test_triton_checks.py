@@ -19,42 +19,27 @@ from codegen.generation import generate_target
 from codegen.verify.triton import checks
 
 ADJUST = "adjust: {from: [lowest, -inf], to: lowest}"
+COVERED = {
+    "auto": "dtypes: [fp16, {input: fp16, output: fp32}]\nautograd: true",
+    "online": f"op: log_softmax\nalgorithm: online\nchunk: {{a0: 16}}\ndtypes: [fp32, bf16]\n{ADJUST}",
+    "adjust_softmax_res": f"op: adjust_softmax_res\ndtypes: [fp32, fp16]\n{ADJUST}",
+    "recompute": "algorithm: recompute\nlayout: AR\ndtypes: fp32",
+    "full_load": "algorithm: full_load\ndtypes: fp32",
+    "full_load with a backward": f"algorithm: full_load\ndtypes: fp32\nautograd: true\n{ADJUST}",
+    "log_prob": "op: log_prob\ndtypes: fp32\nentropy: true\nscale: true\nautograd: true",
+    "cross_entropy": "op: cross_entropy\ndtypes: bf16\nautograd: true",
+    "logsumexp": "op: logsumexp\ndtypes: fp16\nautograd: true",
+    "attention": (SPECS / "attention.yaml").read_text(),
+}
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        "dtypes: [fp16, {input: fp16, output: fp32}]\nautograd: true",
-        pytest.param(
-            f"op: log_softmax\nalgorithm: online\nchunk: {{a0: 16}}\ndtypes: [fp32, bf16]\n{ADJUST}",
-            marks=pytest.mark.full,
-        ),
-        pytest.param(f"op: adjust_softmax_res\ndtypes: [fp32, fp16]\n{ADJUST}", marks=pytest.mark.full),
-        pytest.param("algorithm: recompute\nlayout: AR\ndtypes: fp32", marks=pytest.mark.full),
-        pytest.param("algorithm: full_load\ndtypes: fp32", marks=pytest.mark.full),
-        pytest.param(f"algorithm: full_load\ndtypes: fp32\nautograd: true\n{ADJUST}", marks=pytest.mark.full),
-        pytest.param("op: log_prob\ndtypes: fp32\nentropy: true\nscale: true\nautograd: true", marks=pytest.mark.full),
-        pytest.param("op: cross_entropy\ndtypes: bf16\nautograd: true", marks=pytest.mark.full),
-        pytest.param("op: logsumexp\ndtypes: fp16\nautograd: true", marks=pytest.mark.full),
-        pytest.param((SPECS / "attention.yaml").read_text(), marks=pytest.mark.full),
-    ],
-    ids=[
-        "auto",
-        "online",
-        "adjust_softmax_res",
-        "recompute",
-        "full_load",
-        "full_load with a backward",
-        "log_prob",
-        "cross_entropy",
-        "logsumexp",
-        "attention",
-    ],
+    "name", [name if name == "auto" else pytest.param(name, marks=pytest.mark.full) for name in COVERED]
 )
-def test_every_line_and_branch_is_reached_and_every_loop_repeats(text):
+def test_every_line_and_branch_is_reached_and_every_loop_repeats(name):
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     script = Path(__file__).with_name("triton_coverage.py")
-    report = json.loads(succeed(sys.executable, script, text, env=environment))
+    report = json.loads(succeed(sys.executable, script, COVERED[name], env=environment))
     print(report)
     assert report["missed"] == [] and report["branches"] and report["loops"]
 

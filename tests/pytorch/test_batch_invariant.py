@@ -7,6 +7,7 @@ pytestmark = pytest.mark.other_specs
 
 
 def log_softmax(build):
+    """This and `log_prob` return two functions from x to a list of results: the module's, and PyTorch's."""
     module = build(op="log_softmax", dtypes="[fp32, bf16]", batch_invariant=True, autograd=True)
     return lambda x: [module.log_softmax(x, 1)], lambda x: [x.log_softmax(1)]
 

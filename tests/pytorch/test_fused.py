@@ -32,15 +32,15 @@ def gradient_close(got, want):
     assert_close(got.cpu().double(), want.cpu(), rtol=max(rounding, 1e-4), atol=2e-6 * want.abs().max().item())
 
 
-def labels(x, dim):
-    """Every third one is ignored."""
+def random_index(x, dim, ignore_index=-100):
+    """A class for each slice. Every third slice is ignored."""
     index = torch.randint(x.shape[dim], x.select(dim, 0).shape)
-    index.view(-1)[2::3] = -100
+    index.view(-1)[2::3] = ignore_index
     return index.to(x.device)
 
 
 def check_log_prob(log_prob, x, dim, scale=0.7):
-    index, wide = labels(x, dim), x.cpu().double().requires_grad_()
+    index, wide = random_index(x, dim), x.cpu().double().requires_grad_()
     got, want = log_prob(x.requires_grad_(), index, dim, scale=scale), exact_log_prob(wide, index, dim, scale)
     for ours, theirs in zip(got, want, strict=True):
         close(ours, theirs)
@@ -97,7 +97,10 @@ def test_a_long_row_uses_many_programs_and_short_rows_share_one(load, device, la
 def test_x_is_read_once_each_way_and_ignored_rows_not_at_all(load, classes, reads):
     x, index = torch.randn(3, classes, requires_grad=True), torch.tensor([5, -100, -100])
     loss = load("cross_entropy").cross_entropy(x, index)
-    assert reads(x).sum(1).tolist() in ([classes, 0, 0], [classes + 1, 0, 0])  # the label may be read apart
+    assert reads(x).sum(1).tolist() in (
+        [classes, 0, 0],
+        [classes + 1, 0, 0],
+    )  # the element at the index may be read apart
     loss.backward()
     assert reads(x).sum(1).tolist() == [classes, 0, 0]
 
@@ -106,8 +109,8 @@ def test_x_is_read_once_each_way_and_ignored_rows_not_at_all(load, classes, read
 @pytest.mark.parametrize(("shape", "dtype"), [((9,), "float32"), ((6, 37), "float16"), ((2, 5, 3, 4), "bfloat16")])
 def test_cross_entropy_is_pytorchs(load, device, shape, dtype, reduction):
     x = torch.randn(shape).to(device, getattr(torch, dtype)).requires_grad_()
-    target, wide = labels(x, min(x.dim() - 1, 1)).clamp(min=2), x.detach().cpu().double().requires_grad_()
-    target = target if x.dim() > 1 else target.clamp(min=3)
+    wide = x.detach().cpu().double().requires_grad_()
+    target = random_index(x, 1, ignore_index=2) if x.dim() > 1 else torch.tensor(4, device=device)
     got = load("cross_entropy").cross_entropy(x, target.int(), ignore_index=2, reduction=reduction)
     want = functional.cross_entropy(wide, target.cpu(), ignore_index=2, reduction=reduction)
     close(got, want)
@@ -254,7 +257,7 @@ def test_torch_compile_traces_cross_entropy_with_dynamic_shapes(load, device):
     cross_entropy = load("cross_entropy", "cross_entropy_by_name").cross_entropy
     compiled = torch.compile(cross_entropy, fullgraph=True, dynamic=True, backend="aot_eager")
     x = torch.randn(4, 5, device=device, requires_grad=True)
-    got, want = compiled(x, target := labels(x, 1)), cross_entropy(x, target)
+    got, want = compiled(x, target := random_index(x, 1)), cross_entropy(x, target)
     close(got, want)
     close(torch.autograd.grad(got, x)[0], torch.autograd.grad(want, x)[0])
 

@@ -1,3 +1,5 @@
+"""The GPU benchmark: its checks and verdicts, and a rehearsal on the interpreter."""
+
 import os
 import subprocess
 import sys

@@ -1,3 +1,5 @@
+"""log_prob with `group`. ranks.py has the cases."""
+
 import os
 import subprocess
 import sys

@@ -1,3 +1,5 @@
+"""softmax as a plain op: its results, views, launches and errors."""
+
 import gc
 import os
 import subprocess
@@ -92,7 +94,7 @@ def test_offsets_past_2_31(load, device, folder):
     x = storage.as_strided((3, 3), (2**30, 1)).copy_(torch.randn(3, 3))
     for view in (x, x.T):
         for dim in (0, 1):
-            assert_softmax(load(folder).softmax(view, dim), x.clone() if view is x else x.T.clone(), dim)
+            assert_softmax(load(folder).softmax(view, dim), view.clone(), dim)
 
 
 @pytest.mark.parametrize(
@@ -172,7 +174,8 @@ def test_a_cpu_tensor_needs_the_interpreter(load):
 
 @pytest.mark.triton
 def test_a_module_imported_twice_works_both_times(load, device):
-    first, second, x = load("auto"), load("./auto"), torch.randn(2, 3, device=device)
+    first, second = load("auto"), load("./auto")  # `load` keeps a module for each spelling
+    x = torch.randn(2, 3, device=device)
     assert first is not second
     assert torch.equal(first.softmax(x, 1), second.softmax(x, 1))
 

@@ -1,3 +1,5 @@
+"""softmax's gradient, alone and in a model that trains."""
+
 import pytest
 import torch
 
