@@ -29,7 +29,6 @@ UNREACHABLE = {
 UNREACHABLE_IN = {
     "log_prob": {
         r"\db?/dav\d+/.* in CopyRuns: (for|.*runs\.(rest|count \*))": "a group's results are a few whole runs",
-        r"910b/backward/.* in Sweep: (if \(line > 0|PipeBarrier)": "the backward accumulates nothing",
         r"910b/.* branch \d in .*(alongSlabs =|<= MAX_WIDTH)": "no launch was found for these, which softmax reaches",
     },
     "attention": {
@@ -37,7 +36,6 @@ UNREACHABLE_IN = {
         r"in (CopyRuns|CopyFields):": "UB holds fewer rows than one copy takes, and no row has 2^40 bytes",
         r"full_load.h:\d+: second trip in WriteHidden": "its one chunk is the whole row",
         r"second trip in Process: .*round <": "teams that take turns differ by one row at most",
-        r"inSlabs": "it is always true of rows",
         r"attempt < 2 &&": "no launch found takes this way out of the search, which only chooses among plans that fit",
     },
 }
