@@ -93,6 +93,12 @@ def test_huge_sizes_and_core_counts_are_tiled(algorithm):
         assert launch.cores * tiling["tilesPerCore"] >= tiling["totalTiles"] == shape.a1 * tiling["tileA0Outer"]
 
 
+def test_adjust_softmax_res_asks_for_no_more_cores_than_a_launch_takes():
+    kernel = program(shipped("adjust_softmax_res"), "ascend950")
+    (launch,) = kernel.tile([(Shape(2**20, 8, 1), 0, Platform(2**18, 2**31 - 1))])
+    assert 0 < launch.cores <= 65535 and launch.cores * launch.tiling["rowsPerCore"] >= 2**20
+
+
 def test_chunk_a0_caps_the_tile():
     kernel = program(spec_of(algorithm="online", dtypes="bf16", chunk="{r: 700, a0: 40}"), "ascend950")
     launches = kernel.tile([(Shape(999, 5, a0), 2, Platform.of(ASCEND950)) for a0 in (1, 3, 32, 40, 1000)])
