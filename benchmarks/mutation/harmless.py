@@ -16,6 +16,7 @@ class Harmless:
     functions: list[str]
     line: str = ""
     becomes: str = ""
+    spec: str = ""  # if the reason holds for one spec only, that spec's name
 
     def covers(self, mutant: Mutant) -> bool:
         # A lost statement is a lone semicolon, which every other line of C++ would contain.

@@ -81,7 +81,8 @@ def sample(spec: Spec, target: str, seed: int) -> Iterator[Mutant]:
 def judge(spec: Spec, target: str, mutant: Mutant) -> Verdict:
     """A mutant that is listed as harmless is still run, but with one pair and fewer launches."""
     files = mutant.applied(sources(spec, target))
-    reason = next((entry.reason for entry in harmless_for(target) if entry.covers(mutant)), None)
+    listed = [entry for entry in harmless_for(target) if entry.spec in ("", spec.name)]
+    reason = next((entry.reason for entry in listed if entry.covers(mutant)), None)
     if mutant.file.endswith(".py"):
         try:
             compile(files[mutant.file], mutant.file, "exec")

@@ -96,7 +96,11 @@ class Mutant:
         return {**files, self.file: "\n".join(lines)}
 
     def rank(self, seed: str) -> bytes:
-        """Its place in the seeded order. That depends on its text alone, so edits elsewhere do not change a sample."""
+        """Its place in the seeded order. That depends on its text, so edits elsewhere do not change a sample.
+
+        A backward shares much text with its forward. It gets another seed, or a sample would have both twins.
+        """
+        seed += " backward" * self.file.startswith("backward/")
         return hashlib.sha256(repr((seed, self.function, self.line, self.becomes, self.repeat)).encode()).digest()
 
     def __str__(self) -> str:

@@ -24,6 +24,9 @@
 - functions: [TryWholeRows]
   line: bestShare = 2 * fold > r
   reason: The search tries more folds.
+- functions: [InTeams]
+  becomes: (cores % parts, 1)
+  reason: Any number of teams from 1 to the cores is right, since the size of a team is worked out from it.
 
 # Speed alone.
 - functions: [Init]
@@ -75,6 +78,17 @@
   line: fields.ubGap, 0)
   becomes: fields.ubGap, 1)
   reason: The vendor documents the field as reserved, with no meaning.
+- functions: [SumsOfLines]
+  becomes: four - 0)
+  reason: Subtracting 0 is the same as adding it.
+- functions: [AddBonus]
+  line: PipeBarrier
+  becomes: ";"
+  reason: Only the last of its barriers survives. The next step does not touch the result before a barrier of its own.
+- functions: [Init]
+  spec: attention_softmax
+  becomes: ownQueue, 1, 2 + tiles.statLen
+  reason: A row has one value in each of the two arrays. The buffer is rounded up to whole blocks, so it has room for both.
 
 # The spec's own entries compile to the same code. tests/kernels/test_pairs.py checks which other pairs compile.
 - functions: [""]
