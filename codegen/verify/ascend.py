@@ -86,6 +86,10 @@ def geometry_checks(program: AscendProgram, pair: AnyPair, budget: int = GEOMETR
         for trial in chosen:
             inputs = partial(program.cases.varied, program.spec, pair, trial.shape)
             yield Check(name, trial.shape, pair.suffix, partial(_run, program, pair, [trial], inputs), trial.work)
+    for trial in geometry.with_several_hidden_chunks(program, pair) if program.spec.causal else ():
+        inputs = partial(program.cases.varied, program.spec, pair, trial.shape, (trial.shape.a1, trial.shape.r))
+        run = partial(_run, program, pair, [trial], inputs)
+        yield Check("several hidden chunks", trial.shape, pair.suffix, run, trial.work)
     roomy = [trial for trial in asked if trial.platform.ub_size == program.chip.ub_size][: len(asked) // 8]
     yield Check(
         "more UB than may be used", roomy[0].shape, pair.suffix, partial(_spare_ub, program, pair, roomy), 10**6

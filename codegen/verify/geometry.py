@@ -21,6 +21,7 @@ from codegen.ops.parts import AnyPair, calls_of
 ROUNDS = 4  # of asking about the neighbours of the rarest answers
 MOST_ELEMENTS = 2**20
 LEAST_UB = 1024
+CAUSAL_KEYS = 384  # a kernel reads at least 256 of them, and may skip the other 128
 
 # A count starts a new class at each of these: none, one, two, a few, past a block, exactly 64, and then past a
 # vector, two vectors, the repeats of one instruction, and the runs of one copy.
@@ -228,6 +229,13 @@ def with_long_padded_tiles(taken: Sequence[Trial]) -> list[Trial]:
         return field.get("tilesPerGroup", 1) > 1 and rows % fold > 0 and rows * field.get("tileA0Len", 1) > 2048
 
     return sorted((trial for trial in taken if is_one(trial.launch.tiling)), key=lambda trial: trial.work)[:1]
+
+
+def with_several_hidden_chunks(program: AscendProgram, pair: AnyPair) -> list[Trial]:
+    """One square head, on so little UB that the keys which its first queries do not see are more than a chunk."""
+    square = Shape(CAUSAL_KEYS, CAUSAL_KEYS, 1)
+    asked = trials(program, pair, [(square, Platform(size, 3)) for size in range(LEAST_UB, 2**15, 256)])
+    return [trial for trial in asked if trial.launch.cores and trial.launch.tiling.get("rChunkFactor", 0) < 128][:1]
 
 
 def tightened(program: AscendProgram, pair: AnyPair, chosen: Sequence[Trial]) -> list[Trial]:

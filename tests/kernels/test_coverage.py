@@ -33,6 +33,9 @@ UNREACHABLE_IN = {
     },
     "attention": {
         r"second trip in \w+: for \(uint16_t (vector|slab)": "a line of a row is one vector, and online takes one row",
+        r"910b/.* in (Sweep|PadLastLine): (for \(uint32_t at|uint64_t mask)": "a line of a row is one vector",
+        r"910b/.* in Sweep: (for \(uint32_t done|const bool alongSlabs)": "UB has no room for that many lines",
+        r"910b/.* return plan.Width\(\) <= MAX_WIDTH": "a line of a row is always narrower than the limit",
         r"in (CopyRuns|CopyFields):": "UB holds fewer rows than one copy takes, and no row has 2^40 bytes",
         r"full_load.h:\d+: second trip in WriteHidden": "its one chunk is the whole row",
         r"second trip in Process: .*round <": "teams that take turns differ by one row at most",

@@ -48,6 +48,11 @@ class _Masks(SoftmaxPlan):
         """On A2/A3, the records of a team are merged as columns."""
         return ["Column", "Row"] if self.chip.needs_scratch and self.shares_tiles else ["Row"]
 
+    @property
+    def applying_walks(self) -> list[str]:
+        """The records of a backward are only added up, so no statistic is applied to them."""
+        return ["Row"] if self.backward else self.walks
+
     def layers(self, name: str) -> list[str]:
         wanted = {
             f"{name}.j2": True,

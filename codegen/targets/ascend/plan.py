@@ -185,6 +185,11 @@ class Plan(ABC):
         )
 
     @property
+    def applying_walks(self) -> list[str]:
+        """Those of `walks` in which a statistic is applied to each element."""
+        return self.walks
+
+    @property
     def follows_cann(self) -> bool:
         """Whether the tiling's fields and budget are those of CANN's SoftmaxV2 template."""
         return self.layout.has_a0 and self.schedules == (Schedule.ONLINE,)
