@@ -12,6 +12,7 @@ from codegen.generation import generate_target
 from codegen.verify import ascend, triton
 
 ZEROED = "{from: -inf, to: 0}"
+FILLED = "{from: [lowest, -inf], to: -0.5}"
 LOG_PROB = {"op": "log_prob", "entropy": True, "scale": True}
 ATTENTION = {"scale": True, "mask": "drop", "causal": True, "adjust": ZEROED}
 
@@ -44,7 +45,8 @@ def test_a_forward_and_its_backward_on_ascend(target, keys):
         pytest.param("ascend950", {"op": "cross_entropy", "dtypes": "fp16"}, marks=pytest.mark.full),
         ("ascend910b", {"op": "cross_entropy", "dtypes": "fp32", "autograd": True}),
         ("ascend950", {"dtypes": "fp32", "mask": "add", "scale": True, "batch_invariant": True, "autograd": True}),
-        ("ascend910b", {"op": "log_softmax", "dtypes": "fp16", "mask": "add", "autograd": True}),
+        # The backward must tell a slice of NaN from a filled one, on a chip where a NaN is not unequal to anything.
+        ("ascend910b", {"op": "log_softmax", "dtypes": "fp16", "mask": "add", "autograd": True, "adjust": FILLED}),
     ],
     ids=named,
 )

@@ -143,6 +143,14 @@ FACT(SelectIsCleanWhereItsOwnBitIs)
     EXPECT(yData[1] == -1 && yData[2] == 2);
 }
 
+FACT(ANanIsNotEvenUnequal)
+{
+    STEP(N, 16, auto bits = to[64].ReinterpretCast<uint8_t>(); Duplicate(to, NAN, 8); Duplicate(to[8], 2.0f, 56);
+         PipeBarrier<PIPE_V>(); Compares(bits, to, 1.0f, CMPMODE::NE, 64); PipeBarrier<PIPE_V>();
+         Select(to, bits, from, -1.0f, SELMODE::VSEL_TENSOR_SCALAR_MODE, 64););
+    EXPECT(yData[7] == -1 && yData[8] == 8);
+}
+
 FAULT(OrderOfIntegers, "field-range")
 {
     STEP(N, 0, Compares(to.ReinterpretCast<uint8_t>(), from.ReinterpretCast<int32_t>(), 1, CMPMODE::LT, 64););

@@ -122,6 +122,10 @@ FACT(ByTheTableItIsZero, .otherReading = true)
 {
     VF(N, 0, Duplicate(a, -INFINITY); ExpSub(a, a, a, all); EXPECT(a.Get<float>(0) == 0););
 }
+FACT(ByTheTableAlsoForOppositeInfinities, .otherReading = true)
+{
+    VF(N, 0, Duplicate(a, INFINITY); Duplicate(b, -INFINITY); ExpSub(a, a, b, all); EXPECT(a.Get<float>(0) == 0););
+}
 
 FACT(CtrlAndNotTheTraitDecidesSaturation, .otherReading = true)
 {

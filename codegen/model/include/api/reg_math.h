@@ -173,7 +173,7 @@ void ExpSub(U& dst, U& src0, U& src1, MaskReg& mask, MODEL_AT)
     const bool byTable = model::platform.otherReading;
     model::Lanewise<float, MaskMergeMode::ZEROING>(
         dst, src0, src1, mask, model::EXP_OR_DIV<float>, at, [byTable](float a, float b) {
-            const bool listedAsZero = byTable && std::isinf(a) && (a < 0 ? b == b : std::isfinite(b));
+            const bool listedAsZero = byTable && std::isinf(a) && (a < 0 ? b == b : b < INFINITY);
             return listedAsZero ? 0.0f : model::FlushSubnormal<float>(std::exp(a - b));
         });
 }

@@ -12,6 +12,7 @@ namespace model {
 using AscendC::SELMODE;
 
 // One bit for each element. Each is compared with its twin in `others`, or else with `scalar`.
+// Unlike in IEEE 754 and on the 950, even CMPMODE::NE is false for a NaN.
 template <typename T>
 void CompareRepeats(const AscendC::LocalTensor<uint8_t>& dst, const Operand& source, const Operand* others, T scalar,
                     CMPMODE mode, uint32_t count, Where at)
@@ -41,8 +42,9 @@ void CompareRepeats(const AscendC::LocalTensor<uint8_t>& dst, const Operand& sou
             core->Touch({to.buffer, to.offset + byte}, 1, PIPE_V, true, at);
             uint8_t bits = 0, poisonedBits = 0;
             for (int bit = 0; bit < 8; ++bit) {
-                const T other = others != nullptr ? twins.Get<T>(first + bit) : scalar;
-                bits |= Holds<Wide<T>>(mode, lanes.Get<T>(first + bit), other) << bit;
+                const Wide<T> own = lanes.Get<T>(first + bit);
+                const Wide<T> other = others != nullptr ? twins.Get<T>(first + bit) : scalar;
+                bits |= (own == own && other == other && Holds(mode, own, other)) << bit;
                 poisonedBits |= (lanes.poison[first + bit] != 0) << bit;
             }
             to.Data()[byte] = bits;
