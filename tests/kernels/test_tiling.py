@@ -148,15 +148,16 @@ RELEASED_LONGEST_R = {
 
 
 @pytest.mark.parametrize(
-    ("target", "layout"),
+    ("target", "layout", "adjust"),
     [
-        ("ascend910b", "ARA"),
-        pytest.param("ascend910b", "AR", marks=pytest.mark.full),
-        pytest.param("ascend950", "ARA", marks=pytest.mark.full),
+        ("ascend910b", "ARA", "{from: lowest, to: 0}"),
+        pytest.param("ascend910b", "ARA", None, marks=pytest.mark.full),
+        pytest.param("ascend910b", "AR", "{from: lowest, to: 0}", marks=pytest.mark.full),
+        pytest.param("ascend950", "ARA", "{from: lowest, to: 0}", marks=pytest.mark.full),
     ],
 )
-def test_full_load_holds_the_longest_r_of_the_first_release(target, layout):
-    kernel = program(spec_of(layout=layout, algorithm="full_load", dtypes="[fp32, fp16]"), target)
+def test_full_load_holds_the_longest_r_of_the_first_release(target, layout, adjust):
+    kernel = program(spec_of(layout=layout, algorithm="full_load", dtypes="[fp32, fp16]", adjust=adjust), target)
     for a0, lengths in RELEASED_LONGEST_R[target, layout].items():
         for pair, r in zip(kernel.spec.dtypes, lengths, strict=True):
             x = rounded(np.random.default_rng(r).normal(scale=3, size=(2, r, a0)), pair.input)

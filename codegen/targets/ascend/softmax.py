@@ -73,8 +73,8 @@ class ForwardPlan(SoftmaxPlan):
 
     @property
     def temp_arrays(self) -> int:
-        """A plain full load has no running statistics to update, and the room that this saves goes to a longer R."""
-        return 2 if self.schedules == (Schedule.FULL_LOAD,) and not self.spec.adjust else super().temp_arrays
+        """A full load has no running statistics to update, and the room that this saves goes to a longer R."""
+        return 2 if self.schedules == (Schedule.FULL_LOAD,) else super().temp_arrays
 
     @property
     def sweeps(self) -> list[str]:
@@ -97,7 +97,7 @@ class ForwardPlan(SoftmaxPlan):
             f"{chip}/apply.j2": scratch,
             f"{reduction}/exp_sub.j2": scratch,
             f"{chip}/fill.j2": not scratch and schedules != {Schedule.FULL_LOAD},
-            f"{chip}/copy.j2": self.shares_tiles or (scratch and (online or folds or self.spec.adjust)),
+            f"{chip}/copy.j2": self.shares_tiles or (scratch and (online or folds)),
             f"{chip}/spread.j2": folds,
             f"{reduction}/merge.j2": self.batches_chunks or (online and folds),
             f"{reduction}/collapse.j2": online and folds,
