@@ -26,5 +26,5 @@ def are_right_statistics(results: workloads.Results, wanted: workloads.Results) 
 
 
 def is_right_fused_gradient(dx: torch.Tensor, want: torch.Tensor) -> bool:
-    """Its terms may cancel, so the largest entry sets a floor to the tolerance."""
+    """Its terms may cancel, so the largest element sets a floor to the tolerance."""
     return bool(((dx - want).abs() <= (torch.finfo(dx.dtype).eps + 5e-5) * want.abs() + 2e-5 * want.abs().max()).all())

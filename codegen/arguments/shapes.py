@@ -41,8 +41,8 @@ def parse_shapes(spec: Spec, texts: Sequence[str], axis: int | None) -> list[Use
 def _with_axis(spec: Spec, sizes: tuple[int, ...], axis: int | None) -> UserShape:
     """Without an axis, three sizes are A1,R,A0. Any other number of them, or any with a mask, reduces the last."""
     if axis is None:
-        axis = 1 if len(sizes) == 3 and not spec.hides_entries else -1
+        axis = 1 if len(sizes) == 3 and not spec.hides_elements else -1
     Shape.around(sizes, axis)  # refuses an axis that is out of range
-    if spec.hides_entries:
+    if spec.hides_elements:
         check_last_axis(sizes, axis)
     return UserShape(sizes, axis % len(sizes))

@@ -49,6 +49,6 @@ def usual_tensors(spec: Spec) -> list[Tensor]:
         return [tensor for tensor in _ROWS[:4] if calls_of(spec).nearest_shape(spec, tensor.shape) == tensor.shape]
     if spec.is_fused:
         return _LOGITS
-    if spec.hides_entries:
+    if spec.hides_elements:
         return _SCORES
     return _ROWS if spec.rows_only else _COLUMNS + _ROWS

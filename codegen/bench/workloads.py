@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 SCALE = 1 / 0.7
-MASKED_SHARE = 0.125  # of a mask's entries, or of the rows that adjust_softmax_res fills
+MASKED_SHARE = 0.125  # of a mask's elements, or of the rows that adjust_softmax_res fills
 Results = tuple[torch.Tensor, ...]
 Function = Callable[[torch.Tensor], Results]
 

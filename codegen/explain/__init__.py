@@ -78,7 +78,7 @@ def explain(spec: Spec, options: Options) -> None:
         if options.as_json:
             print(json.dumps(report), flush=True)
         else:
-            sizes = str(list(given.sizes if spec.hides_entries else given.shape))
+            sizes = str(list(given.sizes if spec.hides_elements else given.shape))
             sizes += f" with a mask of {list(mask)}" if mask else ""
             title = f"{spec.source}: {'the backward of ' * options.backward}{pair.suffix} {sizes} on {target}"
             console.print("\n" * bool(index) + title)

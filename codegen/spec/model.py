@@ -122,9 +122,9 @@ class SoftmaxSpec(Frozen):
         False, description="x is multiplied by a factor that is given at run time."
     )
     mask: Annotated[Literal["keep", "drop", "add"], BeforeValidator(spellings.mask)] | None = Field(
-        None, description="keep: False entries count as -inf. drop: True entries do. add: it is added to x."
+        None, description="keep: False elements count as -inf. drop: True elements do. add: it is added to x."
     )
-    causal: Switch = Field(False, description="In [..., Q, K], entry j of row i counts as -inf when j > i + K - Q.")
+    causal: Switch = Field(False, description="In [..., Q, K], element j of row i counts as -inf when j > i + K - Q.")
     batch_invariant: Switch = Field(False, description="A slice's bits do not depend on the rest of the batch.")
     autograd: Switch = Field(False, description="Adds backward kernels to every target.")
     torch_npu: Switch = Field(False, description="Each Ascend folder also becomes a PyTorch package.")
@@ -150,13 +150,13 @@ class SoftmaxSpec(Frozen):
         return self.mask == "add"
 
     @property
-    def hides_entries(self) -> bool:
+    def hides_elements(self) -> bool:
         """Whether it has any kind of mask, and so reduces the last dim only."""
         return self.mask is not None or self.causal
 
     @property
-    def drops_entries(self) -> bool:
-        """Whether some entries count as -inf whatever x holds there, and so have no gradient."""
+    def drops_elements(self) -> bool:
+        """Whether some elements count as -inf whatever x holds there, and so have no gradient."""
         return self.has_bool_mask or self.causal
 
     @property
@@ -210,7 +210,7 @@ class AdjustSpec(Frozen):
     batch_invariant: ClassVar[bool] = False
     autograd: ClassVar[bool] = False
     is_fused: ClassVar[bool] = False
-    hides_entries: ClassVar[bool] = False
+    hides_elements: ClassVar[bool] = False
 
     @property
     def default_name(self) -> str:

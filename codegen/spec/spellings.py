@@ -88,7 +88,7 @@ def mask(value: object) -> str:
         raise ValueError("for a kernel with no mask, remove this key")
     if word in ("true", "yes", "on", "bool"):
         raise ValueError(
-            "libraries differ on what True means; write keep if True entries stay, drop if they go, or add"
+            "libraries differ on what True means; write keep if True elements stay, drop if they go, or add"
         )
     return choice("mask", "keep", "drop", "add")(value)
 

@@ -123,7 +123,7 @@ def _usage(program: TritonProgram, pair: AnyPair, function: str) -> float:
 
 
 def _takes(spec: Spec, view: View) -> bool:
-    if spec.hides_entries:
+    if spec.hides_elements:
         return bool(view.sizes) and view.dim in (-1, len(view.sizes) - 1)
     return bool(view.sizes) or not spec.is_fused
 
@@ -142,7 +142,7 @@ def _cases(spec: Spec, pair: AnyPair) -> Iterator[tuple[Case, View | None, dict[
     if not op.reduction:  # only such a function takes any view, along any dim
         return
     for index, shape in enumerate(EMPTY_SHAPES, 1):
-        if shape.a0 == 1 or not spec.hides_entries:
+        if shape.a0 == 1 or not spec.hides_elements:
             yield Case(f"empty, {index}", shape, partial(cases.sample, spec, pair, shape)), None, {}
     # Addressing hardly depends on the types, so only the pair with the finest result takes every view.
     finest = max(spec.dtypes, key=lambda other: op.outputs[0].dtype(other).size)
@@ -176,7 +176,7 @@ def _usages(program: TritonProgram) -> dict[str, str]:
         ("op names", "usage.importing", True),
         ("offsets past 2^31", "usage.far_ends", "interpreter" in program.where()),
         ("forms of scale", "arguments.scales", spec.scale),
-        ("forms of mask", "arguments.masks", spec.hides_entries),
+        ("forms of mask", "arguments.masks", spec.hides_elements),
         ("forms of index", "arguments.indices", program.op.takes("index")),
         ("keepdim", "arguments.kept_dims", spec.op == "logsumexp"),
         ("mean and sum", "arguments.reductions", spec.op == "cross_entropy"),

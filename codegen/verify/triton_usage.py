@@ -179,7 +179,7 @@ def far_ends(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> 
 
     function, x = sample(module, device, spec, pair)
     shapes: list[tuple[int, ...]] = [(2**26 + 3, 32)]
-    if not (spec.is_fused or spec.hides_entries or spec.chunk.a0):  # the last might need more programs than a grid has
+    if not (spec.is_fused or spec.hides_elements or spec.chunk.a0):  # the last might need more programs than a grid has
         shapes += [(1, 2, 2**31 + 8)]
     if spec.algorithm == "auto" and not (spec.is_fused or spec.batch_invariant):
         shapes += [(1, 2**31 + 2**21)]

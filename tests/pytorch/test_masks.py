@@ -63,7 +63,7 @@ def test_more_and_fewer_queries_than_keys(load, device, shape, dtype):
     check_attention(load("attention").softmax, x, torch.rand(shape[-1], device=device) < 0.3)
 
 
-def test_a_hidden_entry_may_hold_anything(load, device):
+def test_a_hidden_element_may_hold_anything(load, device):
     x = torch.tensor([[-60000, math.nan, -60001, INF], [0, 1000, 0, 0]], device=device)
     y = load("attention").softmax(x, -1, mask=torch.tensor([False, True, False, False], device=device))
     assert_close(y.cpu(), torch.tensor([[0.73106, 0, 0.26894, 0], [1 / 3, 0, 1 / 3, 1 / 3]]))
@@ -116,7 +116,7 @@ def test_a_mask_that_is_added(build, device, launches):
 def test_errors_say_what_to_change(load, device):
     module, x = load("attention"), torch.zeros(2, 3, 4, device=device)
     for error, text, options in [
-        (TypeError, "True where an entry is dropped", {"mask": x}),
+        (TypeError, "True where an element is dropped", {"mask": x}),
         (TypeError, "not list", {"mask": [True]}),
         (ValueError, r"\[2, 4\] does not broadcast to x of \[2, 3, 4\]", {"mask": x[:, 0] > 0}),
         (ValueError, "does not broadcast", {"mask": x[None] > 0}),

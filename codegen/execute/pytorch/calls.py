@@ -55,7 +55,7 @@ def _array(tensor: torch.Tensor) -> Array:
 
 def _placed(spec: Spec, inputs: Arrays, view: View | None) -> View | None:
     """With a mask or `causal`, the plain call is on [batch, heads, queries, R]."""
-    if view is None and spec.hides_entries:
+    if view is None and spec.hides_elements:
         shape = Shape(*inputs["x"].shape)
         return View.ordered((*masks.rows(shape, inputs), shape.r), -1)
     return view

@@ -82,7 +82,7 @@ class TritonProgram(ModuleProgram):
     def _view(self, pair: AnyPair, shape: Shape | View) -> View:
         if isinstance(shape, View):
             return shape
-        if self.spec.hides_entries:
+        if self.spec.hides_elements:
             queries = math.gcd(shape.a1, shape.r)
             return View.ordered((shape.a1 // queries, queries, shape.r), -1)
         return View.ordered(calls_of(self.spec).sizes(self.spec, pair, shape)[self.op.inputs[0].name])

@@ -17,7 +17,7 @@ def sizes(spec: SoftmaxSpec, pair: Pair, shape: Shape) -> dict[str, tuple[int, .
 
 
 def default_axis(spec: SoftmaxSpec, rank: int) -> int:
-    return 1 if spec.layout == "ARA" and rank > 1 and not spec.hides_entries else -1
+    return 1 if spec.layout == "ARA" and rank > 1 and not spec.hides_elements else -1
 
 
 def check_last_axis(sizes: tuple[int, ...], axis: int) -> None:
@@ -34,7 +34,7 @@ def prepare(spec: SoftmaxSpec, pair: Pair, arrays: Arrays, axis: int | None) -> 
     x = arrays["x"]
     axis = default_axis(spec, x.ndim) if axis is None else axis
     shape = Shape.around(x.shape, axis)
-    if spec.hides_entries:
+    if spec.hides_elements:
         check_last_axis(x.shape, axis)
         mask = arrays.get("mask", _hiding_nothing(spec, x))
         masks.check_broadcasts(mask.shape, x.shape)
@@ -56,7 +56,7 @@ def call(function: Callable[..., Any], arguments: Mapping[str, Any], dim: int, d
 
 
 def takes_only_rows(spec: SoftmaxSpec) -> bool:
-    return spec.rows_only or spec.hides_entries
+    return spec.rows_only or spec.hides_elements
 
 
 def nearest_shape(spec: SoftmaxSpec, shape: Shape) -> Shape:

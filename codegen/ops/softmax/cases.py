@@ -148,12 +148,12 @@ def _drift(pair: Pair) -> Arrays:
 
 def typical_shapes(spec: SoftmaxSpec) -> list[Shape]:
     rows, columns, split = Shape(4096, 4096, 1), Shape(32, 1000, 1024), Shape(1, 131072, 64)
-    if spec.hides_entries:
+    if spec.hides_elements:
         return [Shape(8 * 32 * 2048, 2048, 1), Shape(2048, 65536, 1), Shape(8, 131072, 1)]
     return [rows, columns, split] if spec.algorithm == "auto" else [rows if takes_only_rows(spec) else columns]
 
 
 def gradient_shapes(spec: SoftmaxSpec) -> dict[str, Shape]:
-    if spec.autograd and spec.hides_entries:
+    if spec.autograd and spec.hides_elements:
         return {"rows": Shape(18, 50, 1), "split": Shape(2, 33000, 1)}
     return {"rows": Shape(9, 50, 1), "columns": Shape(2, 37, 70), "split": Shape(2, 4100, 9)} if spec.autograd else {}

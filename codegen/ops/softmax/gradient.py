@@ -37,7 +37,7 @@ def from_terms(spec: SoftmaxSpec, pair: Pair, inputs: Arrays, terms: Array, weig
     dx = scale * (terms - weights * terms.sum(axis=1, keepdims=True))
     total = np.abs(terms).sum(axis=1, keepdims=True)
     bound = scale * (2e-5 * (np.abs(terms) + weights * total) + FLOOR * (1 + total))
-    if spec.drops_entries:
+    if spec.drops_elements:
         dropped = masks.dropped(spec, Shape(*y.shape), inputs)
         bound = np.where(dropped, np.where(np.isnan(dx), np.inf, 0), bound)  # in a slice of NaN, it may be NaN or 0
         dx = np.where(dropped, 0, dx)

@@ -62,7 +62,7 @@ def expanded(shape: Shape, inputs: Arrays) -> Array:
 
 
 def dropped(spec: SoftmaxSpec, shape: Shape, inputs: Arrays) -> Array:
-    """Which entries count as -inf, whatever x holds there."""
+    """Which elements count as -inf, whatever x holds there."""
     found = expanded(shape, inputs) == (spec.mask == "drop") if spec.has_bool_mask else np.zeros(shape, bool)
     if spec.causal:
         queries = rows(shape, inputs)[2]

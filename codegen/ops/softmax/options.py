@@ -25,11 +25,11 @@ def safe_scale(spec: SoftmaxSpec) -> float:
 
 
 def masked(spec: SoftmaxSpec, pair: Pair, sizes: Sequence[int], hidden: ArrayLike, bias: ArrayLike = 0) -> Arrays:
-    """The spec's kind of mask, which hides these entries of an x of these sizes."""
+    """The spec's kind of mask, which hides these elements of an x of these sizes."""
     if spec.has_added_mask:
         return masks.arguments(sizes, rounded(np.where(hidden, -INF, bias), pair.input))
     mask = np.equal(hidden, spec.mask == "drop") if spec.mask else None
-    return masks.arguments(sizes, mask) if spec.hides_entries else {}
+    return masks.arguments(sizes, mask) if spec.hides_elements else {}
 
 
 def seeded(spec: SoftmaxSpec, pair: Pair, x: Array, sizes: Sequence[int] = (), mask: Sequence[int] = ()) -> Arrays:
@@ -38,7 +38,7 @@ def seeded(spec: SoftmaxSpec, pair: Pair, x: Array, sizes: Sequence[int] = (), m
     is_small = x.size and np.abs(x).max() < 30
     scale = random.choice([1 / TEMPERATURE, 0.3, 1]) if is_small else safe_scale(spec) / random.choice([1, 8])
     inputs = scaled(spec, scale)
-    if spec.hides_entries:
+    if spec.hides_elements:
         sizes = sizes or (*_factors(shape.a1, random), shape.r)
         mask = mask or (*(size if random.random() < 0.6 else 1 for size in sizes[:-1]), shape.r)
         inputs |= masked(spec, pair, sizes, _hidden(mask, random), random.normal(size=mask))
@@ -57,7 +57,7 @@ def _factors(rows: int, random: np.random.Generator) -> tuple[int, int, int]:
 
 
 def _hidden(sizes: Sequence[int], random: np.random.Generator) -> Array:
-    """Scattered entries, padding at either end of some rows, and among several rows a few with nothing left."""
+    """Scattered elements, padding at either end of some rows, and among several rows a few with nothing left."""
     kinds, ends = random.random((2, *sizes[:-1], 1))
     before = np.arange(sizes[-1]) < np.floor(ends * sizes[-1])
     scattered = (random.random(sizes) < 0.25) & (sizes[-1] > 1)
@@ -69,7 +69,7 @@ def attention_sizes(spec: SoftmaxSpec) -> Iterator[tuple[str, tuple[int, ...], t
     """The sizes of x, and of its mask."""
     for mask in product((2, 1), (3, 1), (5, 1), (70,)) if spec.mask else ():
         yield "each way to broadcast", (2, 3, 5, 70), mask
-    if spec.hides_entries:
+    if spec.hides_elements:
         yield "as many queries as keys", (1, 2, 131, 131), (1, 1, 131, 131)
         yield "more queries than keys", (2, 1, 150, 67), (2, 1, 1, 67)
         yield "queries of long rows", (1, 2, 3, 9001), (1, 1, 3, 9001)
@@ -87,7 +87,7 @@ def hard(spec: SoftmaxSpec, pair: Pair) -> Iterator[tuple[str, Arrays]]:
     if spec.scale:
         yield "a tiny scale", case([[[-INF, 0, 6e4]], [[1, 2, 3]]], scale=2**-100)
     if spec.has_bool_mask:
-        yield "hidden entries are huge or NaN", case([[[0, 1000, 0]], [[0, NAN, 0]], [[0, INF, 0]]], [0, 1, 0])
+        yield "hidden elements are huge or NaN", case([[[0, 1000, 0]], [[0, NAN, 0]], [[0, INF, 0]]], [0, 1, 0])
     if spec.mask:
         yield "scores below any stand-in for -inf", case([-60000, -60001, 0], [0, 0, 1])
         yield "a mask with one head", case(np.zeros((1, 2, 1, 2)), [[[[0, 1]]]])

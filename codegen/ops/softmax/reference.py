@@ -41,7 +41,7 @@ def scores(spec: SoftmaxSpec, inputs: Arrays) -> tuple[Array, float]:
         added = masks.expanded(Shape(*x.shape), inputs).astype(np.float64)
         with np.errstate(all="ignore"):
             x, scale = (x * scale + added).astype(np.float32).astype(np.float64), 1
-    return np.where(masks.dropped(spec, Shape(*x.shape), inputs), -np.inf, x) if spec.drops_entries else x, scale
+    return np.where(masks.dropped(spec, Shape(*x.shape), inputs), -np.inf, x) if spec.drops_elements else x, scale
 
 
 def shifted(spec: SoftmaxSpec, inputs: Arrays) -> Array:

@@ -19,9 +19,9 @@ def _plan(spec: SoftmaxSpec, chip: Chip, backward: bool) -> Plan:
     if spec.is_fused:
         return (MapPlan if backward else ReducePlan)(spec, chip)
     if backward:
-        masks = spec.drops_entries if spec.op == "log_softmax" else spec.causal
+        masks = spec.drops_elements if spec.op == "log_softmax" else spec.causal
         return (MaskedBackwardPlan if masks else BackwardPlan)(spec, chip)
-    return (MaskedPlan if spec.hides_entries else ForwardPlan)(spec, chip)
+    return (MaskedPlan if spec.hides_elements else ForwardPlan)(spec, chip)
 
 
 def _kernels(spec: Spec, chip: Chip) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """The buffers that a kernel holds in UB.
 
 This table is the one source of a class's members, its InitBuffer calls, the tiling's budget and the limit on `chunk.r`.
-`templates/ascend/buffers.j2` spells its entries in C++.
+`templates/ascend/buffers.j2` spells its rows in C++.
 """
 
 from collections.abc import Iterator, Mapping

@@ -120,7 +120,7 @@ class ReducePlan(FusedPlan):
         return [template for template, needed in wanted.items() if needed]
 
     def _own_buffers(self) -> Iterator[Buffer]:
-        yield Buffer("entryTable", "where each slice has its statistics", Length.SLICES, Type.OFFSET)
+        yield Buffer("statTable", "where each slice has its statistics", Length.SLICES, Type.OFFSET)
         if self.has_index:
             yield Buffer("startTable", "where each slice starts in a chunk", Length.SLICES, Type.OFFSET)
         yield from (*self._batch_buffers(), *self._team_buffers())
@@ -132,7 +132,7 @@ class ReducePlan(FusedPlan):
     def _scratch(self) -> Iterator[Buffer]:
         yield from super()._scratch()
         yield Buffer("rowBuf", "a vector for each row", Length.ROW_VECTORS, need=Need.BY_ROW, shared=True)
-        yield Buffer("identityBuf", "each entry's own offset", Length.STATS, Type.OFFSET, need=Need.FOLDED, shared=True)
+        yield Buffer("identityBuf", "each value's own offset", Length.STATS, Type.OFFSET, need=Need.FOLDED, shared=True)
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ class MapPlan(FusedPlan):
         return ("max", *self.factors) + ("index",) * self.has_index
 
     def statistic_buffer(self, statistic: str) -> str:
-        return f"{statistic}OfEntryBuf" if statistic == "index" else f"{statistic}Buf"
+        return f"{statistic}OfStatBuf" if statistic == "index" else f"{statistic}Buf"
 
     @property
     def sweeps(self) -> list[str]:
@@ -174,7 +174,7 @@ class MapPlan(FusedPlan):
         return [f"ascend/{self.chip.folder}/{step}.j2" for step in steps]
 
     def _own_buffers(self) -> Iterator[Buffer]:
-        yield Buffer("sliceTable", "the slice that each entry of the statistics is for", Length.STATS, Type.OFFSET)
+        yield Buffer("sliceTable", "the slice that each value of the statistics is for", Length.STATS, Type.OFFSET)
         if self.has_index and self.chip.needs_scratch:
             yield Buffer("rowTable", "each element's place along R within a chunk", Length.ELEMENTS)
         elif self.has_index:

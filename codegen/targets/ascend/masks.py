@@ -92,7 +92,7 @@ class _Masks(SoftmaxPlan):
     def _scratch(self) -> Iterator[Buffer]:
         yield from super()._scratch()
         if self.drops and self.chip.needs_scratch:
-            yield Buffer("bitsBuf", "a bit for each entry of the mask", Length.ELEMENTS, Type.BYTE, shared=True)
+            yield Buffer("bitsBuf", "a bit for each element of the mask", Length.ELEMENTS, Type.BYTE, shared=True)
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ class MaskedPlan(_Masks, ForwardPlan):
 
 @dataclass(frozen=True)
 class MaskedBackwardPlan(_Masks, BackwardPlan):
-    """In softmax, a hidden entry has a y of 0, so it adds nothing to the sum and its dx is 0 already.
+    """In softmax, a hidden element has a y of 0, so it adds nothing to the sum and its dx is 0 already.
 
     In log_softmax its dy counts in the sum, so all is read, and its dx is then set to 0.
     """

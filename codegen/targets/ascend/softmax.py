@@ -59,7 +59,7 @@ class SoftmaxPlan(Plan):
             yield Buffer("rowBuf", "a vector for each row", Length.ROW_VECTORS, need=need, shared=True)
             yield Buffer("blockBuf", "a block for each row", Length.ROW_BLOCKS, need=need, shared=True)
         if self.layout.has_a0:
-            for name, holds in (("identityBuf", "each entry's own offset"), ("spreadBuf", "that of its first row")):
+            for name, holds in (("identityBuf", "each value's own offset"), ("spreadBuf", "that of its first row")):
                 yield Buffer(name, holds, Length.STATS, Type.OFFSET, need=Need.FOLDED, shared=True)
 
 

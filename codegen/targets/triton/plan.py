@@ -71,7 +71,7 @@ class Kernels:
         self.reduction = stage.op.reduction
         self.algorithm = _algorithm(spec, stage)
         self.schedules, self.peels = ALGORITHMS[self.algorithm].schedules, ALGORITHMS[self.algorithm].peels
-        self.in_strips = self.algorithm == "auto" and not spec.hides_entries  # only columns are read in strips
+        self.in_strips = self.algorithm == "auto" and not spec.hides_elements  # only columns are read in strips
         # auto needs no loop over batches, since none of its parts is longer than one.
         self.sums_in_batches = self.algorithm == "online" and spec.shows_drift
         self.smallest = next(operand.name for operand in stage.op.operands if operand.typed_by == "input")
