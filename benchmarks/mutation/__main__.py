@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.mutation.judge import AUTO, Verdict, fault_without_a_mutant, judge, population, sample
 from benchmarks.mutation.mutants import Mutant
-from codegen import load_spec
+from codegen import SpecError, load_spec
 from codegen.chips import CHIPS
 from codegen.spec import Spec
 
@@ -36,7 +36,10 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--operator", help='only this kind of mistake, such as "lost statement"')
     arguments = parser.parse_args()
-    spec = load_spec(arguments.spec)
+    try:
+        spec = load_spec(arguments.spec)
+    except SpecError as error:
+        parser.exit(2, f"{error}\n")
     totals: dict[str, Counter[str]] = {}
     for target in arguments.target or spec.targets:
         if fault := fault_without_a_mutant(spec, target):
