@@ -180,6 +180,7 @@ def _usages(program: TritonProgram) -> dict[str, str]:
         ("forms of index", "arguments.indices", program.op.takes("index")),
         ("keepdim", "arguments.kept_dims", spec.op == "logsumexp"),
         ("mean and sum", "arguments.reductions", spec.op == "cross_entropy"),
+        ("long rows under vmap", "arguments.batches", spec.op == "cross_entropy"),
         ("shards of a group", "arguments.shards", spec.op == "log_prob"),
     ]
     return {name: function for name, function, applies in usages if applies}

@@ -118,6 +118,19 @@ def reductions(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -
     raises(ValueError, "classes", partial(module.cross_entropy, x[0, 0, 0], some[0, 0]))
 
 
+def batches(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    """The classes are on dim 1, so only vmap gives long unaligned rows a second dim before them."""
+    random = torch.Generator().manual_seed(0)
+    x = torch.randn(2, 10, 4099, generator=random).to(device, TORCH_TYPES[pair.input])
+    target = torch.tensor([[0, 4098], [2000, 1]], device=device)
+    ours = torch.vmap(partial(module.cross_entropy, reduction="none"))
+
+    def theirs(t: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.cross_entropy(t[:, :2].float().transpose(1, 2), target, reduction="none")
+
+    _agree("the losses under vmap", spec, x, lambda t: ours(t[:, :2], target), theirs)
+
+
 def shards(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
     """Two ranks take turns in this process: first to learn what each sends, and then to receive it."""
     rows = [[0, 1, 2, 3, 4], [0, 1, 2, -math.inf, -math.inf], [5, 1, 2, 3, 4], [math.nan] * 5, [1e4, 0, 0, 1e4, 0]]
