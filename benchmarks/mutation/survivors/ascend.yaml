@@ -27,6 +27,32 @@
 - functions: [InTeams]
   becomes: (cores % parts, 1)
   reason: Any number of teams from 1 to the cores is right, since the size of a team is worked out from it.
+- functions: [TryTeams]
+  line: return needed > MAX_X_BUFFERS
+  becomes: / (MAX_X_BUFFERS)
+  reason: It tries teams of another size.
+- functions: [TryWholeRows]
+  becomes: (share > 1 ||
+  reason: The search tries fewer folds.
+- functions: [TryWholeRows]
+  line: Try(Layout(a0, fold));
+  becomes: ";"
+  reason: The search is left with padded rows, ranges of columns and packed tiles, and one of those fits.
+- functions: [TryRanges]
+  becomes: pitch + r >= bestChunk
+  reason: The search goes on where it could have stopped.
+- functions: [TryRanges]
+  becomes: EvenPiece(a0, count + cacheLine)
+  reason: It tries tiles of another width, which is still whole cache lines.
+- functions: [TryRanges]
+  becomes: pitch >= block; pitch = 2)
+  reason: It gives up on tiles narrower than a cache line. The online kernel needs those only on far less UB than a chip has.
+- functions: [Consider]
+  becomes: LAUNCH_CYCLES - Cycles(plan)
+  reason: The estimate of time only chooses among plans that fit.
+- functions: [UbBytes]
+  becomes: plan.xBuffers * (2 * 2) * elements
+  reason: The budget is larger than the kernel needs, so chunks are smaller.
 
 # Speed alone.
 - functions: [Init]
@@ -41,6 +67,9 @@
   line: each.key == key
   becomes: if (false)
   reason: The tiling is computed again on each call.
+- functions: [Sweep]
+  becomes: line > 0 || dst.lineStride == 0
+  reason: It adds barriers.
 
 # Past any device's memory.
 - functions: [Plan]
@@ -66,9 +95,40 @@
   line: constexpr int64_t VL = 64;
   becomes: int32_t
   reason: The constant fits, and each use widens it again.
-- functions: [softmax_auto_bf16_fp32_launch]
-  line: Launch(4,
-  becomes: Launch((2 * 4),
+- functions: [Tiles]
+  line: constexpr int64_t STAT_ALIGN
+  becomes: int32_t
+  reason: The constant fits, and each use widens it again.
+- functions: [TryRanges]
+  line: for (int64_t count = 1
+  becomes: int32_t count
+  reason: The count stays below MAX_WIDTH, and each product with it has 64 bits.
+- functions: [Grouped]
+  becomes: int32_t step
+  reason: A step is at most 1024 tiles, and each product with it has 64 bits.
+- functions: [Runs]
+  becomes: int32_t rest
+  reason: The rest is shorter than a line in UB.
+- functions: [TabulateVectors]
+  becomes: (count + VL - 0)
+  reason: A further trip has an empty mask and loads nothing, so it changes nothing.
+- functions: [CopyRuns]
+  becomes: done <= runs.count
+  reason: A further copy has 0 runs, which the vendor documents as doing nothing.
+- functions: [CopyRuns]
+  becomes: AtMost(runs.count + done
+  reason: UB never holds 4096 runs in each of its buffers. So the loop repeats only where each copy takes a single run.
+- functions: [Init]
+  spec: attention_softmax
+  line: InitBuffer(dyQueue
+  becomes: 2 * tiles.elements * sizeof(T1)
+  reason: In each of this spec's pairs, the two types are the same.
+- functions: [LaunchBackward]
+  becomes: "nullptr ? 1 : workspaceBytes"
+  reason: A tiling asks for no workspace, or for more than 1 byte.
+- functions: [softmax_auto_bf16_fp32_launch, softmax_auto_backward_bf16_fp32_launch]
+  line: (4,
+  becomes: ((2 * 4),
   reason: The last entry is the default of the switch.
 - functions: [CopyRuns]
   line: params(1, runs.rest
