@@ -80,7 +80,7 @@ def main():
     lines = text.splitlines()
     missed = [f"line {number}: {lines[number - 1]}" for number in report["missing_lines"]]
     # A negative line is the return. The interpreter strips a kernel's decorator, so it gives that another number.
-    returns = {number for number, to in measure.get_data().arcs(program.path) if to < 0}
+    returns = {number for number, to in measure.get_data().arcs(os.path.realpath(program.path)) if to < 0}
     branches = [(number, to) for number, to in report["missing_branches"] if to > 0 or number not in returns]
     missed += [f"branch to {to} from {number}: {lines[number - 1]}" for number, to in branches]
     missed += [f"second trip at {number}: {lines[number - 1]}" for number, most in most_trips.items() if most < 2]
