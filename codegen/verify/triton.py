@@ -178,6 +178,7 @@ def _usages(program: TritonProgram) -> dict[str, str]:
         ("forms of scale", "arguments.scales", spec.scale),
         ("forms of mask", "arguments.masks", spec.hides_elements),
         ("forms of index", "arguments.indices", program.op.takes("index")),
+        ("a result with no gradient", "arguments.missing_gradients", spec.is_fused and spec.autograd),
         ("keepdim", "arguments.kept_dims", spec.op == "logsumexp"),
         ("mean and sum", "arguments.reductions", spec.op == "cross_entropy"),
         ("long rows under vmap", "arguments.batches", spec.op == "cross_entropy"),

@@ -93,6 +93,23 @@ def indices(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> N
     raises(ValueError, "ignore_index", partial(function, x, ignore_index=2**63))
 
 
+class _GivesNoGradient(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(ctx: Any, result: torch.Tensor) -> torch.Tensor:
+        return result.clone()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: torch.Tensor) -> None:
+        return None
+
+
+def missing_gradients(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    """A later step may return None as the gradient of a result, which stands for 0."""
+    function, x = sample(module, device, spec, pair)
+    _, dx = _with_gradient(spec, lambda t: _GivesNoGradient.apply(function(t)), x)
+    same("a result with no gradient", dx, torch.zeros_like(x))
+
+
 def kept_dims(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
     _, x = sample(module, device, spec, pair)
     for t, dim, keepdim in ((x, 1, True), (x, 0, False), (x[0, 0, 0], 0, True), (x[:, :0], 1, False)):

@@ -123,6 +123,9 @@
   line: InitBuffer(dyQueue
   becomes: 2 * tiles.elements * sizeof(T1)
   reason: In each of this spec's pairs, the two types are the same.
+- functions: [TilingLogsumexpBackward]
+  becomes: platform.ubSize <= 1
+  reason: No plan fits in 1 byte, so the tiling refuses that UB either way.
 - functions: [LaunchBackward]
   becomes: "nullptr ? 1 : workspaceBytes"
   reason: A tiling asks for no workspace, or for more than 1 byte.
