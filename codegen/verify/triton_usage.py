@@ -181,7 +181,7 @@ def far_ends(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> 
     shapes: list[tuple[int, ...]] = [(2**26 + 3, 32)]
     if not (spec.is_fused or spec.hides_elements or spec.chunk.a0):  # the last might need more programs than a grid has
         shapes += [(1, 2, 2**31 + 8)]
-    if spec.algorithm == "auto" and not (spec.is_fused or spec.batch_invariant):
+    if spec.algorithm == "auto" and not spec.batch_invariant:
         shapes += [(1, 2**31 + 2**21)]
 
     def empty_like(like: torch.Tensor, dtype: torch.dtype | None = None, **_: object) -> torch.Tensor:
@@ -191,14 +191,16 @@ def far_ends(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> 
         return unbacked(math.prod(sizes), dtype or like.dtype).view(sizes) if sizes else usual(like, 0)
 
     usual = torch.Tensor.new_empty
-    with only_end_programs(), mock.patch.object(torch, "empty_like", empty_like):
+    # The parts that do not run leave a sum of 0 in the workspace, so the result still shows what the others found.
+    with only_end_programs(), mock.patch.multiple(torch, empty_like=empty_like, empty=torch.zeros):
         for shape in shapes:
             many_parts = mock.patch.multiple(module, BUSY_PROGRAMS=2**18, MAX_PARTS=2**15)  # so that each is short
             index = {"index": unbacked(shape[0], torch.int64)} if op_of(spec).takes("index") else {}
             splitting = many_parts if shape[1] > 2**31 else nullcontext()
             with splitting, mock.patch.object(torch.Tensor, "new_empty", new_empty):
                 y = function(x[0, 0, 0].expand(shape), 1, **index)
-            assert y.view(-1)[-1] != 0, f"[offsets] the end of the result is not written for {list(shape)}"
+            last = y.view(-1)[-1]
+            assert last != 0 and last.isfinite(), f"[offsets] the end of the result is {last} for {list(shape)}"
 
 
 def adjust_errors(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
