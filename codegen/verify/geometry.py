@@ -8,7 +8,7 @@ fact, and then each pair of facts.
 import heapq
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations, islice, product
 
 import numpy as np
@@ -236,6 +236,13 @@ def with_several_hidden_chunks(program: AscendProgram, pair: AnyPair) -> list[Tr
     square = Shape(CAUSAL_KEYS, CAUSAL_KEYS, 1)
     asked = trials(program, pair, [(square, Platform(size, 3)) for size in range(LEAST_UB, 2**15, 256)])
     return [trial for trial in asked if trial.launch.cores and trial.launch.tiling.get("rChunkFactor", 0) < 128][:1]
+
+
+def with_a_long_r(program: AscendProgram, pair: AnyPair) -> list[Trial]:
+    """About the longest that a full load holds. Only such a slice takes the narrowest lines, and several batches."""
+    nearest = partial(calls_of(program.spec).nearest_shape, program.spec)
+    jobs = [(nearest(Shape(2, r, 3)), Platform.of(program.chip)) for r in range(127, 2**15, 128)]
+    return [trial for trial in trials(program, pair, jobs) if trial.launch.cores][-1:]
 
 
 def tightened(program: AscendProgram, pair: AnyPair, chosen: Sequence[Trial]) -> list[Trial]:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 import pytest
-from support import spec_of, succeed
+from support import SCHEDULES, spec_of, succeed
 
 from codegen.chips import CHIPS
 from codegen.execute.ascend import programs
@@ -14,7 +14,7 @@ from codegen.verify import ascend
 
 # What no launch can reach, as patterns for "what is missed in which function: the line". Each has its reason.
 UNREACHABLE = {
-    r"function in Softmax\w+: .*\(\) \{\}": "CANN's classes have a default constructor, so ours do too",
+    r"function in \w*Soft[mM]ax\w+: .*\(\) \{\}": "CANN's classes have a default constructor, so ours do too",
     # Schedules and chips share their code, and auto's tiling does not give it all that the others can.
     r"second trip in (ColumnMaxSum|RowMaxSum|ColumnNormalise|RowNormalise|MergeVectors): for \(uint16_t slab": (
         "its online kernel takes one tile at a time"
@@ -26,17 +26,23 @@ UNREACHABLE = {
 }
 
 # The same, for the steps and the copies that one spec shares with others which need more of them.
+IN_FUSED_OPS = {
+    r"\db?/dav\d+/.* in CopyRuns: (for|.*runs\.(rest|count \*))": "a group's results are a few whole runs",
+    r"910b/.* branch \d in .*(alongSlabs =|<= MAX_WIDTH)": "no launch was found for these, which softmax reaches",
+}
+IN_ROWS = {
+    r"second trip in \w+: for \(uint16_t vector": "a line of a row is one vector",
+    r"910b/.* in (Sweep|PadLastLine): (for \(uint32_t at|uint64_t mask)": "a line of a row is one vector",
+    r"910b/.* in Sweep: (for \(uint32_t done|const bool alongSlabs)": "UB has no room for that many lines",
+    r"in (CopyRuns|CopyFields):": "UB holds fewer rows than one copy takes, and rows that share a copy are short",
+}
 UNREACHABLE_IN = {
-    "log_prob": {
-        r"\db?/dav\d+/.* in CopyRuns: (for|.*runs\.(rest|count \*))": "a group's results are a few whole runs",
-        r"910b/.* branch \d in .*(alongSlabs =|<= MAX_WIDTH)": "no launch was found for these, which softmax reaches",
-    },
+    **dict.fromkeys(["AR online", "AR full_load", "AR recompute"], IN_ROWS),
+    **dict.fromkeys(["log_prob", "cross_entropy"], IN_FUSED_OPS),
+    "logsumexp": IN_FUSED_OPS | {r"910b/backward/.* in AddJumps": "only the table of rows has a jump of 0"},
     "attention": {
-        r"second trip in \w+: for \(uint16_t (vector|slab)": "a line of a row is one vector, and online takes one row",
-        r"910b/.* in (Sweep|PadLastLine): (for \(uint32_t at|uint64_t mask)": "a line of a row is one vector",
-        r"910b/.* in Sweep: (for \(uint32_t done|const bool alongSlabs)": "UB has no room for that many lines",
-        r"910b/.* return plan.Width\(\) <= MAX_WIDTH": "a line of a row is always narrower than the limit",
-        r"in (CopyRuns|CopyFields):": "UB holds fewer rows than one copy takes, and no row has 2^40 bytes",
+        **IN_ROWS,
+        r"second trip in \w+: for \(uint16_t slab": "its online kernel takes one row at a time",
         r"full_load.h:\d+: second trip in WriteHidden": "its one chunk is the whole row",
         r"second trip in Process: .*round <": "teams that take turns differ by one row at most",
         r"attempt < 2 &&": "no launch found takes this way out of the search, which only chooses among plans that fit",
@@ -87,13 +93,17 @@ SPECS = {
     "backward": {"op": "log_softmax", "autograd": True, "adjust": "{from: -inf, to: 0}"},
     "log_prob": {"op": "log_prob", "entropy": True, "scale": True, "autograd": True},
     "attention": {"scale": True, "mask": "drop", "causal": True, "adjust": "{from: -inf, to: 0}", "autograd": True},
+    **{f"{layout} {name}": {"layout": layout, "algorithm": name} for layout, name in SCHEDULES[:-1]},
+    "cross_entropy": {"op": "cross_entropy", "autograd": True},
+    "logsumexp": {"op": "logsumexp", "autograd": True},
+    "adjust_softmax_res": {"op": "adjust_softmax_res", "dtypes": "[fp32, fp16]", "adjust": "{from: lowest, to: 0}"},
 }
 
 
 @pytest.mark.parametrize("target", ["ascend950", pytest.param("ascend910b", marks=pytest.mark.full)])
 @pytest.mark.parametrize("kind", ["softmax", *(pytest.param(kind, marks=pytest.mark.full) for kind in [*SPECS][1:])])
 def test_every_line_branch_and_second_trip(kind, target, tmp_path, monkeypatch):
-    spec = spec_of(dtypes="[fp32, bf16]", **SPECS[kind])
+    spec = spec_of(**{"dtypes": "[fp32, bf16]"} | SPECS[kind])
     files, lines, branches = reached(spec, target, tmp_path, monkeypatch)
     assert {name for name, _ in lines} >= {name for name in files if not name.endswith(("_data.h", "_launch.h"))}
     missed = {}

@@ -106,6 +106,9 @@
 - functions: [Grouped]
   becomes: int32_t step
   reason: A step is at most 1024 tiles, and each product with it has 64 bits.
+- functions: [Tiles]
+  becomes: int32_t part = 0
+  reason: It is less than the number of cores, and each product with it has 64 bits.
 - functions: [Runs]
   becomes: int32_t rest
   reason: The rest is shorter than a line in UB.

@@ -151,6 +151,11 @@ class Plan(ABC):
         return Schedule.AUTO in self.schedules
 
     @property
+    def has_fixed_chunks(self) -> bool:
+        """Whether the spec limits the length of a chunk, which the tiling then need not."""
+        return bool(self.spec.chunk_r) and not self.takes_any_shape
+
+    @property
     def is_invariant(self) -> bool:
         """Whether the order of its sums must not depend on the batch."""
         return self.kernel.is_invariant
