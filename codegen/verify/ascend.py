@@ -82,7 +82,7 @@ def geometry_checks(program: AscendProgram, pair: AnyPair, budget: int = GEOMETR
         "a short last team": geometry.with_a_short_team(taken),
         "L2 bypassed": geometry.bypassing_l2(taken),
         "long padded tiles": geometry.with_long_padded_tiles(taken),
-        "nearly the longest R": geometry.with_a_long_r(program, pair) if program.may_refuse else [],
+        "the longest R": geometry.with_the_longest_r(program, pair) if program.may_refuse else [],
     }.items():
         for trial in chosen:
             inputs = partial(program.cases.varied, program.spec, pair, trial.shape)
@@ -157,7 +157,9 @@ def _extremes(program: AscendProgram, pair: AnyPair) -> float:
         if launch.cores or launch.tiling.get("usedCoreNums"):
             raise KernelFault(f"[tiling] the tiling takes {shape} with dtypeCode {other} on {platform}")
     most = 2**59 - 1
-    extreme = [(nearest(shape), chip) for shape in (Shape(most, 1, 1), Shape(1, most, 1), Shape(1, 1, most))]
+    too_wide_once_padded = Shape(2, 3, program.chip.max_width - 1)
+    shapes = [Shape(most, 1, 1), Shape(1, most, 1), Shape(1, 1, most), too_wide_once_padded]
+    extreme = [(nearest(shape), chip) for shape in shapes]
     _check_answers(program, [trial for trial in trials(program, pair, extreme) if trial.launch.cores])
     _check_answers(program, trials(program, pair, [(good, replace(chip, cores=2**63 - 1))]))
     return 0

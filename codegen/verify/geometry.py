@@ -238,11 +238,16 @@ def with_several_hidden_chunks(program: AscendProgram, pair: AnyPair) -> list[Tr
     return [trial for trial in asked if trial.launch.cores and trial.launch.tiling.get("rChunkFactor", 0) < 128][:1]
 
 
-def with_a_long_r(program: AscendProgram, pair: AnyPair) -> list[Trial]:
-    """About the longest that a full load holds. Only such a slice takes the narrowest lines, and several batches."""
+def with_the_longest_r(program: AscendProgram, pair: AnyPair) -> list[Trial]:
+    """Only the longest slices that a full load holds take the narrowest lines, and so several batches of them."""
     nearest = partial(calls_of(program.spec).nearest_shape, program.spec)
-    jobs = [(nearest(Shape(2, r, 3)), Platform.of(program.chip)) for r in range(127, 2**15, 128)]
-    return [trial for trial in trials(program, pair, jobs) if trial.launch.cores][-1:]
+
+    def longest(lengths: range) -> list[Trial]:
+        jobs = [(nearest(Shape(2, r, 3)), Platform.of(program.chip)) for r in lengths]
+        return [trial for trial in trials(program, pair, jobs) if trial.launch.cores][-1:]
+
+    roughly = longest(range(1, 2**15, 128))
+    return roughly and longest(range(roughly[0].shape.r, roughly[0].shape.r + 128))
 
 
 def tightened(program: AscendProgram, pair: AnyPair, chosen: Sequence[Trial]) -> list[Trial]:

@@ -5,7 +5,7 @@ Each takes the module, the device, the spec and a pair, and raises if the module
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 from unittest import mock
@@ -181,8 +181,6 @@ def far_ends(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> 
     shapes: list[tuple[int, ...]] = [(2**26 + 3, 32)]
     if not (spec.is_fused or spec.hides_elements or spec.chunk.a0):  # the last might need more programs than a grid has
         shapes += [(1, 2, 2**31 + 8)]
-    if spec.algorithm == "auto" and not spec.batch_invariant:
-        shapes += [(1, 2**31 + 2**21)]
 
     def empty_like(like: torch.Tensor, dtype: torch.dtype | None = None, **_: object) -> torch.Tensor:
         return unbacked(like.numel(), dtype or like.dtype).view(like.shape)
@@ -190,17 +188,26 @@ def far_ends(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> 
     def new_empty(like: torch.Tensor, sizes: Any, dtype: torch.dtype | None = None, **_: object) -> torch.Tensor:
         return unbacked(math.prod(sizes), dtype or like.dtype).view(sizes) if sizes else usual(like, 0)
 
+    def last_result(*shape: int) -> float:
+        index = {"index": unbacked(shape[0], torch.int64)} if op_of(spec).takes("index") else {}
+        with mock.patch.object(torch.Tensor, "new_empty", new_empty):
+            last = float(function(x[0, 0, 0].expand(shape), 1, **index).view(-1)[-1])
+        assert last != 0 and math.isfinite(last), f"[offsets] the end of the result is {last} for {list(shape)}"
+        return last
+
+    def in_short_parts(times: int) -> float:
+        with mock.patch.multiple(module, BUSY_PROGRAMS=times * 2**17, MAX_PARTS=times * 2**14):
+            return last_result(1, times * (2**30 + 2**20))
+
     usual = torch.Tensor.new_empty
     # The parts that do not run leave a sum of 0 in the workspace, so the result still shows what the others found.
     with only_end_programs(), mock.patch.multiple(torch, empty_like=empty_like, empty=torch.zeros):
         for shape in shapes:
-            many_parts = mock.patch.multiple(module, BUSY_PROGRAMS=2**18, MAX_PARTS=2**15)  # so that each is short
-            index = {"index": unbacked(shape[0], torch.int64)} if op_of(spec).takes("index") else {}
-            splitting = many_parts if shape[1] > 2**31 else nullcontext()
-            with splitting, mock.patch.object(torch.Tensor, "new_empty", new_empty):
-                y = function(x[0, 0, 0].expand(shape), 1, **index)
-            last = y.view(-1)[-1]
-            assert last != 0 and last.isfinite(), f"[offsets] the end of the result is {last} for {list(shape)}"
+            last_result(*shape)
+        if spec.algorithm == "auto" and not spec.batch_invariant:
+            # Half as long a row, in half as many parts, has the same first and last part.
+            got, want = in_short_parts(2), in_short_parts(1)
+            assert math.isclose(got, want, rel_tol=0.01), f"[offsets] a row of over 2^31 gives {got}, not {want}"
 
 
 def adjust_errors(module: ModuleType, device: str, spec: Any, pair: Any) -> None:

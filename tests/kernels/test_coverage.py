@@ -28,7 +28,7 @@ UNREACHABLE = {
 # The same, for the steps and the copies that one spec shares with others which need more of them.
 IN_FUSED_OPS = {
     r"\db?/dav\d+/.* in CopyRuns: (for|.*runs\.(rest|count \*))": "a group's results are a few whole runs",
-    r"910b/.* branch \d in .*(alongSlabs =|<= MAX_WIDTH)": "no launch was found for these, which softmax reaches",
+    r"910b/.* branch \d in .*alongSlabs =": "no launch was found for this, which softmax reaches",
 }
 IN_ROWS = {
     r"second trip in \w+: for \(uint16_t vector": "a line of a row is one vector",
