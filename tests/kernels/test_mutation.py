@@ -1,12 +1,13 @@
 """A quick sample of `python -m benchmarks.mutation`."""
 
 import pytest
-from support import shipped
+from support import ROOT, shipped
 
 from benchmarks.mutation.__main__ import verdicts
 from benchmarks.mutation.harmless import harmless_for
 from benchmarks.mutation.judge import population
 from benchmarks.mutation.mutants import mutants_of
+from codegen import load_spec
 
 
 @pytest.mark.parametrize(
@@ -21,7 +22,8 @@ def test_a_wrong_instruction_is_caught(stem, target):
 
 @pytest.mark.parametrize("targets", [["ascend950", "ascend910b"], ["triton"]], ids=["ascend", "triton"])
 def test_each_listed_survivor_still_exists(targets):
-    specs = map(shipped, ["auto", "log_prob", "attention"])
+    specs = [shipped(stem) for stem in ("auto", "log_prob", "attention", "cross_entropy")]
+    specs.append(load_spec(ROOT / "benchmarks/specs/logsumexp.yaml"))
     mutants = [mutant for spec in specs for target in targets for mutant in population(spec, target)]
     assert [entry for entry in harmless_for(targets[0]) if not any(map(entry.covers, mutants))] == []
 
