@@ -11,7 +11,7 @@ from codegen.execute.pytorch import calls
 from codegen.execute.pytorch.program import ModuleProgram, Setup
 from codegen.execute.triton import TritonProgram
 from codegen.generation import generate_target
-from codegen.ops.parts import AnyPair, calls_of
+from codegen.ops.parts import AnyPair, calls_of, takes_shape
 from codegen.spec import Spec
 from codegen.verify.checks import FULL_LOAD_FITS, Check
 from codegen.verify.results import MOST_FAILURES
@@ -40,7 +40,7 @@ def _checks(spec: Spec, device: Device, pairs: Sequence[AnyPair]) -> Iterator[Ch
     else:
         npu = NpuProgram(spec, device.target)
         for pair in pairs:
-            yield from (c for c in value_checks(npu, pair) if calls_of(spec).nearest_shape(spec, c.shape) == c.shape)
+            yield from (check for check in value_checks(npu, pair) if takes_shape(spec, check.shape))
 
 
 def rows(spec: Spec, device: Device, pairs: Sequence[AnyPair]) -> Iterator[Row]:

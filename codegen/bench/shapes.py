@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from codegen.arrays import Shape
-from codegen.ops.parts import calls_of
+from codegen.ops.parts import takes_shape
 from codegen.spec import AdjustSpec, Spec
 
 
@@ -46,7 +46,7 @@ _SCORES = [Tensor((8, 32, 2048, 2048), 3, "bf16"), Tensor((64, 12, 197, 197), 3,
 
 def usual_tensors(spec: Spec) -> list[Tensor]:
     if isinstance(spec, AdjustSpec):
-        return [tensor for tensor in _ROWS[:4] if calls_of(spec).nearest_shape(spec, tensor.shape) == tensor.shape]
+        return [tensor for tensor in _ROWS[:4] if takes_shape(spec, tensor.shape)]
     if spec.is_fused:
         return _LOGITS
     if spec.hides_elements:

@@ -106,6 +106,11 @@ def calls_of(spec: Spec) -> Calls:
     return cast(Calls, import_module(f"codegen.ops.{spec.op}.calls"))
 
 
+def takes_shape(spec: Spec, shape: Shape) -> bool:
+    """Whether the spec's Ascend kernel is made for this very shape."""
+    return calls_of(spec).nearest_shape(spec, shape) == shape
+
+
 def reference_of(spec: Spec, backward: bool = False) -> Reference:
     return gradient_of(spec) if backward else cast(Reference, import_module(f"codegen.ops.{spec.op}.reference"))
 

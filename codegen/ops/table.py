@@ -69,6 +69,11 @@ class Reduction:
     name: str
     statistics: tuple[str, ...]  # each is one fp32 value for each slice
 
+    @property
+    def title(self) -> str:
+        """Its statistics as part of a C++ name, as in UpdateMaxSum."""
+        return "".join(map(str.title, self.statistics))
+
 
 MAX_SUM = Reduction("max_sum", ("max", "sum"))
 # With d = scale * (x - max), the third is the sum of exp(d) * d. The entropy is made from it.

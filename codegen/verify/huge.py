@@ -12,7 +12,7 @@ import numpy as np
 from codegen.arrays import Shape, numpy_type
 from codegen.errors import KernelFault, Trouble
 from codegen.execute.ascend import AscendProgram, Platform
-from codegen.ops.parts import AnyPair, calls_of
+from codegen.ops.parts import AnyPair, calls_of, takes_shape
 from codegen.ops.table import Per
 from codegen.verify.checks import FULL_LOAD_FITS, Check, held
 from codegen.verify.geometry import Trial, trials
@@ -50,7 +50,7 @@ def _chosen(program: AscendProgram, pair: AnyPair) -> list[Trial]:
     """Tiled for one core, a tensor has no teams. A single long slice is tiled for two, to get one."""
 
     def tiled(shapes: Iterable[Shape], cores: int, ub_size: int = program.chip.ub_size) -> list[Trial]:
-        usable = [shape for shape in shapes if calls_of(program.spec).nearest_shape(program.spec, shape) == shape]
+        usable = [shape for shape in shapes if takes_shape(program.spec, shape)]
         return trials(program, pair, [(shape, Platform(ub_size, cores)) for shape in usable])
 
     # One for each combination of the tiling's switches, of which some are set only for a large tensor.

@@ -8,7 +8,7 @@ import numpy as np
 from codegen.arrays import Array, Arrays, Shape
 from codegen.errors import KernelFault
 from codegen.ops.bounds import compare_exactly
-from codegen.ops.parts import AnyPair, backward_inputs, calls_of, cases_of
+from codegen.ops.parts import AnyPair, backward_inputs, cases_of, takes_shape
 from codegen.ops.softmax import masks
 from codegen.spec import Spec
 
@@ -25,7 +25,7 @@ def shapes(spec: Spec, lengths: Sequence[tuple[int, int]]) -> Iterator[Shape]:
     """Of these (R, A0), those that the spec takes."""
     if spec.batch_invariant:
         wanted = (Shape(SLABS, r, a0) for r, a0 in lengths)
-        yield from (shape for shape in wanted if calls_of(spec).nearest_shape(spec, shape) == shape)
+        yield from (shape for shape in wanted if takes_shape(spec, shape))
 
 
 def batches(shape: Shape, most_elements: int) -> list[Batch]:

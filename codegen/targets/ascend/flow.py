@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from codegen.ops.table import Op, Operand, Per
+from codegen.spec.problems import either
 from codegen.targets.ascend.buffers import Type
 
 _TYPES = {"input": Type.X, "output": Type.Y}
@@ -59,8 +60,7 @@ class Flow:
     @property
     def any_of_them(self) -> str:
         """The inputs and the output, if there is one, in a sentence."""
-        *others, last = (operand.camel for operand in self.op.operands if operand.per is Per.ELEMENT)
-        return f"{', '.join(others)} or {last}" if others else last
+        return either(operand.camel for operand in self.op.operands if operand.per is Per.ELEMENT)
 
     @property
     def views(self) -> list[str]:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import ClassVar
 
 from codegen.chips import VECTOR_FLOATS, Chip
@@ -56,7 +57,7 @@ class Plan(ABC):
     chip: Chip
     backward: bool = False
 
-    @property
+    @cached_property
     def kernel(self) -> names.Kernel:
         return names.kernel(self.spec, self.backward)
 
