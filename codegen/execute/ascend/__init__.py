@@ -25,6 +25,7 @@ from codegen.ops.table import Per, Role
 from codegen.rendering import render
 from codegen.spec import Spec
 from codegen.targets.ascend import names
+from codegen.targets.ascend.pairs import dtype_code
 
 FAULT_STATUS = 3  # of a program in which the model found a broken rule
 SECONDS = 3  # of CPU time for any job, and one more for each ELEMENTS_A_SECOND
@@ -185,7 +186,7 @@ class AscendProgram:
     def dtype_code(self, pair: AnyPair) -> int:
         """What the tiling is told of a pair."""
         first_type = DType(op_of(self.spec).inputs[0].dtype(pair))
-        return names.dtype_code(self.spec, pair) if self.tells_outputs_apart else first_type.code
+        return dtype_code(self.spec, pair) if self.tells_outputs_apart else first_type.code
 
     def job(
         self, pair: AnyPair, shape: Shape, platform: Platform, scalars: Arrays, work: int | None = None

@@ -7,6 +7,7 @@ from codegen.rendering import render
 from codegen.spec import Pair
 from codegen.targets.ascend import names
 from codegen.targets.ascend.constants import adjust_constants
+from codegen.targets.ascend.pairs import SAME_TYPE_OUT, inputs_with_two_outputs
 from codegen.targets.ascend.plan import Plan
 
 
@@ -45,7 +46,7 @@ def generate(plan: Plan) -> dict[str, str]:
         return file(f"ascend/schedules/teams/{name}.j2" if in_teams else solo, solo=solo, under=under, **context)
 
     widened = [pair.input.code for pair in spec.dtypes if pair.output is not pair.input]
-    same_type_out = names.SAME_TYPE_OUT if names.inputs_with_two_outputs(spec) else None
+    same_type_out = SAME_TYPE_OUT if inputs_with_two_outputs(spec) else None
     scratch = [buffer for buffer in plan.buffers(plan.schedules[0]) if buffer.shared]
     files = {
         "softmax_v2_tiling_data.h": file("ascend/tiling/data.h.j2"),

@@ -15,7 +15,6 @@ C_TYPES: dict[DType | Exact, str] = {
     Exact.INT64: "int64_t",
     Exact.BOOL: "uint8_t",
 }
-SAME_TYPE_OUT = 16  # added to a dtype code
 FLAG_BYTES = 32  # what each core of the standalone adjust kernel writes to say whether it matched a row
 
 # A CMake target cannot have one of these names. The launch header follows the first set only, as it always has.
@@ -143,26 +142,6 @@ def kernels(spec: Spec) -> tuple[Kernel, ...]:
 def entry(spec: Spec, pair: Pair | AdjustPair, backward: bool = False) -> str:
     """The kernel entry of one dtype pair. It is defined in `<entry>.asc`."""
     return f"{spec.name}_backward_{pair.suffix}" if backward else f"{spec.name}_{pair.suffix}"
-
-
-def template_arguments(spec: Spec, pair: Pair | AdjustPair) -> list[str]:
-    """Those of a kernel class. A fused op's has only the type of x."""
-    types = [C_TYPES[dtype] for _, dtype in pair]
-    return types[:1] if spec.is_fused else types
-
-
-def dtype_code(spec: Spec, pair: Pair | AdjustPair) -> int:
-    """What the launcher tells the tiling of a pair."""
-    first, second = (DType(dtype) for _, dtype in pair)
-    return first.code + SAME_TYPE_OUT * (first is second and first in inputs_with_two_outputs(spec))
-
-
-def inputs_with_two_outputs(spec: Spec) -> set[DType]:
-    """The tiling leaves room for the wider output of these, unless its code says otherwise."""
-    if isinstance(spec, AdjustSpec) or (spec.layout, spec.algorithm) == ("ARA", "online"):  # it always does
-        return set()
-    inputs = [pair.input for pair in spec.dtypes]
-    return {dtype for dtype in inputs if inputs.count(dtype) > 1}
 
 
 def namespace(spec: Spec, backward: bool = False) -> str:

@@ -11,6 +11,7 @@ from codegen.ops.table import Role
 from codegen.rendering import render
 from codegen.spec import AdjustPair, Pair, Spec
 from codegen.targets.ascend import names
+from codegen.targets.ascend.pairs import dtype_code, pairs
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,12 @@ class Launcher:
 
 def launchers(spec: Spec) -> list[Launcher]:
     def entry(pair: Pair | AdjustPair, kernel: names.Kernel) -> Entry:
-        return Entry(names.entry(spec, pair, kernel.is_backward), pair, names.dtype_code(spec, pair))
+        return Entry(names.entry(spec, pair, kernel.is_backward), pair, dtype_code(spec, pair))
 
-    return [Launcher(kernel, [entry(pair, kernel) for pair in spec.dtypes]) for kernel in names.kernels(spec)]
+    return [
+        Launcher(kernel, [entry(pair, kernel) for pair in pairs(spec, kernel.is_backward)])
+        for kernel in names.kernels(spec)
+    ]
 
 
 def mask_kinds(spec: Spec) -> list[str]:
