@@ -1,5 +1,6 @@
 """An op as PyTorch sees it. The templates in `templates/torch/` spell this for any target."""
 
+from codegen.dtypes import Exact
 from codegen.ops import op_of
 from codegen.ops.table import Op, Operand, Per, Role
 from codegen.spec import SoftmaxSpec
@@ -33,7 +34,7 @@ class Stage:
         self.slice_inputs, self.slice_outputs = names(Per.SLICE, Role.IN), names(Per.SLICE, Role.OUT)
         self.masks = names(Per.BROADCAST, Role.IN)  # each may be None
         self.scalars = [scalar.name for scalar in op.scalars]
-        self.types = {name: "float32" for name in self.slice_outputs} | {flag.name: "int8" for flag in flags}
+        self.types = {each.name: each.dtype(spec.dtypes[0]).long_name for each in operands if each.per is Per.SLICE}
 
         self.tensors = self.inputs + self.masks + self.slice_inputs
         self.options = ["dim", *["dtype"] * (not spec.is_fused), *(name for name in self.scalars if name in _OPTIONS)]
@@ -79,7 +80,8 @@ class Front:
 
         def flags(role: Role) -> tuple[Operand, ...]:
             is_needed = saves_replaced and spec.autograd and spec.adjust
-            return (Operand("replaced", Per.SLICE, role, None),) if is_needed else ()
+            is_listed = any(operand.name == "replaced" for operand in op_of(spec).operands)
+            return (Operand("replaced", Per.SLICE, role, Exact.BOOL),) if is_needed and not is_listed else ()
 
         self.stages = [Stage(spec, op_of(spec), "", flags(Role.OUT))]
         if spec.autograd:

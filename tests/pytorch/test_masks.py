@@ -98,7 +98,7 @@ def test_a_mask_that_is_added(build, device, launches):
     x, mask = torch.randn(2, 3, 4, 6, device=device), torch.randn(2, 1, 1, 6, device=device)
     mask[..., 1] = -INF
     check(lambda t: module.softmax(t, 3, scale=2, mask=mask), lambda t: (2 * t + mask.cpu()).softmax(3), x)
-    with pytest.raises(TypeError, match="Convert it to x's type"):
+    with pytest.raises(TypeError, match="x's type or fp32"):
         module.softmax(x, -1, mask=mask.half())
     with pytest.raises(RuntimeError, match="mask needs a gradient"):
         module.softmax(x, -1, mask=mask.requires_grad_())
