@@ -1,5 +1,6 @@
 """Facts about the supported chips. Those of the Ascend chips are from asc-devkit 9.1.0."""
 
+import re
 from dataclasses import dataclass
 
 VECTOR_FLOATS = 64
@@ -47,6 +48,7 @@ class Costs:
 class Chip:
     target: str
     title: str
+    socs: str  # a pattern for CANN's names of its SoCs, in lower case, without "ascend", `_` and `-`
     arch: int  # __NPU_ARCH__; the compiler calls it dav-<arch>
     folder: str  # CANN's name for the folder of this architecture's kernels
     ub_size: int  # bytes of UB that a kernel may allocate
@@ -72,6 +74,7 @@ class Chip:
 ASCEND950 = Chip(
     target="ascend950",
     title="Ascend 950",
+    socs="950(pr|dt)?|950(pr|dt)95[0-9a-z]{2}x?|91095([0-9a-z]{2})?",  # CANN 8.5 calls it Ascend910_95
     arch=3510,
     folder="dav310",
     ub_size=253952,
@@ -112,6 +115,7 @@ ASCEND950 = Chip(
 ASCEND910B = Chip(
     target="ascend910b",
     title="Atlas A2/A3",
+    socs="910b(1|2|2c|3|4|41)|91093([0-9]{2})?|910c",  # the SoC Ascend910B, with no number, is an older chip
     arch=2201,
     folder="dav220",
     ub_size=188416,  # the last 8 KiB are left to Select
@@ -150,3 +154,9 @@ ASCEND910B = Chip(
     ),
 )
 CHIPS = {chip.target: chip for chip in (ASCEND950, ASCEND910B)}
+
+
+def family_of(soc: str) -> Chip | None:
+    """The chip that a SoC such as Ascend910B4 or Ascend950PR_9579 belongs to, if it is a supported one."""
+    name = re.sub(r"[\s_-]", "", soc.lower()).removeprefix("ascend")
+    return next((chip for chip in CHIPS.values() if re.fullmatch(chip.socs, name)), None)

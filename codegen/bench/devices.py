@@ -8,11 +8,9 @@ import platform
 from dataclasses import dataclass
 
 from codegen import __version__
-from codegen.chips import CHIPS
+from codegen.chips import CHIPS, family_of
 from codegen.errors import CodegenError
 from codegen.spec import Spec
-
-_NAME_PARTS = {"ascend950": ("950", "910_95"), "ascend910b": ("910B", "910_93")}  # in what torch_npu calls each chip
 
 
 @dataclass(frozen=True)
@@ -70,4 +68,4 @@ def _npu(spec: Spec, target: str) -> Device | str:
     if not torch_npu.npu.is_available():
         return "PyTorch sees no NPU"
     name = torch_npu.npu.get_device_name()
-    return Device(target, "npu", name) if any(part in name for part in _NAME_PARTS[target]) else f"the NPU is {name}"
+    return Device(target, "npu", name) if family_of(name) == CHIPS[target] else f"the NPU is {name}"

@@ -8,9 +8,6 @@ from codegen import output
 from codegen.cli import warnings
 from codegen.cli.specs import load_all
 from codegen.generation import generate
-from codegen.header import State
-
-_WHY_KEPT = {State.EDITED: "was edited", State.UNKNOWN: "had no checksum, so it may have been edited"}
 
 
 def command(arguments: Namespace) -> int:
@@ -36,7 +33,7 @@ def _check(changes: output.Changes) -> bool:
 
 def _report(changes: output.Changes) -> None:
     for path, copy in changes.copies.items():
-        print(f"{path}: {_WHY_KEPT[changes.to_keep[path]]}; it is kept as {copy}", file=sys.stderr)
+        print(f"{path}: was edited; it is kept as {copy}", file=sys.stderr)
     for path in changes.removed:
         print(f"{path}: removed")
     written, unchanged, removed = len(changes.written), len(changes.unchanged), len(changes.removed)

@@ -7,7 +7,7 @@ from textwrap import dedent
 from codegen import __version__
 
 _STATUS = "exit status: 0 for success, 1 when --check, verify or bench finds a fault, 2 for a bad spec, input or usage"
-_TARGETS = "ascend950, ascend910b or triton"
+_TARGETS = "ascend950, ascend910b, triton, or a SoC such as Ascend910B4"
 _AXIS = "the axis of a --shape to reduce; default: 1 of three, but else or with a mask the last"
 _SPECS = "a YAML spec, or a folder of them"
 

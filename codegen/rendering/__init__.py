@@ -38,4 +38,4 @@ def render(template: str, spec: Spec, **context: object) -> str:
     """Renders `templates/<template>`, such as `kernel.h.j2`, under the header that marks a file as ours."""
     body = _environment().get_template(template).render(spec=spec, **context).rstrip() + "\n"
     suffix = PurePosixPath(template.removesuffix(".j2")).suffix
-    return header.stamped(body, suffix, PurePosixPath(spec.source_folder, spec.source))
+    return header.stamped(body, suffix, PurePosixPath(spec.source_folder, spec.source), spec.license_header)

@@ -4,6 +4,7 @@ Every scalar stays the text that was typed. YAML 1.1 would turn `0xFBFF` into a 
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import yaml
@@ -17,6 +18,7 @@ MAX_VALUES = 2000  # counted with aliases expanded
 
 Data = dict[str, "Data"] | list["Data"] | str | None
 
+_FREE_TEXT = "license_header"  # the key whose value may hold anything
 _BAD_ESCAPE = "a quoted value holds an escape that is no character; remove it"
 _FULL_WIDTH = {"\uff1a": ":", "\uff0c": ",", "\u3010": "[", "\u3011": "]", "\uff5b": "{", "\uff5d": "}"}
 
@@ -75,12 +77,25 @@ def read(raw: bytes) -> Document:
 
 def _refuse_full_width(text: str) -> None:
     """YAML would take these as letters, and then complain of something else."""
-    for number, line in enumerate(text.splitlines()):
+    for number, line in enumerate(_without_free_text(text).splitlines()):
         for column, wide in enumerate(line.partition("#")[0]):
             if plain := _FULL_WIDTH.get(wide):
                 name = {":": "colon", ",": "comma"}.get(plain, "bracket")
                 mark = yaml.Mark("", 0, number, column, None, 0)
                 raise Unreadable(f"'{wide}' is a full-width {name}; type '{plain}' instead", mark)
+
+
+def _without_free_text(text: str) -> str:
+    """Everything else keeps its line and column."""
+    key = ""
+    with suppress(yaml.YAMLError):  # it is reported later
+        for token in yaml.scan(text, yaml.SafeLoader):
+            if isinstance(token, yaml.ScalarToken):
+                if key == _FREE_TEXT:
+                    start, end = token.start_mark.index, token.end_mark.index
+                    return text[:start] + re.sub(r"\S", " ", text[start:end]) + text[end:]
+                key = token.value.lower()
+    return text
 
 
 def _refuse_excess(text: str) -> None:
@@ -133,7 +148,9 @@ class _Walk:
             entries = self.entries(node, path, len(path))
             self.document.keys |= {(*path, name): key.start_mark for name, (key, _) in entries.items()}
             return {name: self.convert(value, (*path, name)) for name, (_, value) in entries.items()}
-        return None if _is_null(node) else str(node.value).strip()
+        if _is_null(node):
+            return None
+        return str(node.value) if path == (_FREE_TEXT,) else str(node.value).strip()
 
     def entries(self, node: yaml.Node, path: KeyPath, depth: int) -> dict[str, tuple[yaml.Node, yaml.Node]]:
         """A mapping's keys and values by lower-case name, with those merged in by `<<`."""

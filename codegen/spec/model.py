@@ -12,19 +12,23 @@ from codegen.spec.spellings import choice
 DEFAULT_CHUNK_R = 128
 
 TargetName = Literal["ascend950", "ascend910b", "triton"]
+Soc = Annotated[str, Field(pattern="^Ascend(910B[1-4]|910_9[35]|950)")]  # for editors; `spellings` is exact
 Type = Annotated[DType, BeforeValidator(spellings.dtype)]
 Switch = Annotated[bool, BeforeValidator(spellings.switch)]
 Count = Annotated[int, Field(ge=1, le=spellings.MAX_CHUNK), BeforeValidator(spellings.count)]
 Targets = Annotated[
     tuple[Annotated[TargetName, BeforeValidator(spellings.target)], ...],
-    BeforeValidator(spellings.listed, json_schema_input_type=list[TargetName] | TargetName),
+    BeforeValidator(spellings.listed, json_schema_input_type=list[TargetName | Soc] | TargetName | Soc),
     AfterValidator(spellings.distinct),
-    Field(description="What to generate. ascend910b is Atlas A2 and A3."),
+    Field(description="What to generate. ascend910b is Atlas A2 and A3. A SoC's name stands for its family."),
 ]
 Name = Annotated[
     str,
     BeforeValidator(spellings.identifier),
     Field(description="Names the kernel entries and the Triton module. The default is made from op and algorithm."),
+]
+Licence = Annotated[
+    str, BeforeValidator(spellings.lines), Field(description="These lines open every source file, as comments.")
 ]
 
 
@@ -129,6 +133,7 @@ class SoftmaxSpec(Frozen):
     autograd: Switch = Field(False, description="Adds backward kernels to every target.")
     torch_npu: Switch = Field(False, description="Each Ascend folder also becomes a PyTorch package.")
     name: Name = ""
+    license_header: Licence = ""
     source: SkipJsonSchema[str] = ""  # the spec's file name, without its folder; the loader sets it
     source_folder: SkipJsonSchema[str] = ""  # the folder that the command to regenerate names; the loader sets it too
 
@@ -199,6 +204,7 @@ class AdjustSpec(Frozen):
     targets: Targets = ("ascend950", "triton")
     torch_npu: Switch = Field(False, description="Each Ascend folder also becomes a PyTorch package.")
     name: Name = ""
+    license_header: Licence = ""
     source: SkipJsonSchema[str] = ""
     source_folder: SkipJsonSchema[str] = ""
 

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
+from codegen.chips import family_of
 from codegen.spec.problems import quote, suggest
 
 MAX_CHUNK = 2**20
@@ -62,18 +63,20 @@ _target = choice(
     "ascend950",
     "ascend910b",
     "triton",
-    ascend950=("950", "950pr", "950dt", "ascend950pr", "ascend950dt", "dav3510"),
+    ascend950=("dav3510",),
     ascend910b=("910b", "a2", "a3", "atlasa2", "atlasa3", "dav2201"),
 )
 _switch = choice("switch", "true", "false", true=("yes", "on"), false=("no", "off"))
 
 
 def target(value: object) -> str:
+    if isinstance(value, str) and (chip := family_of(unicodedata.normalize("NFKC", value))):
+        return chip.target
     try:
         return _target(value)
     except ValueError:
         # Another chip is no misspelling: suggesting the nearest name would send a 310P user to the wrong code.
-        if chip := re.fullmatch(r"(?:ascend|atlas)?(\d{3}[a-z0-9]{0,4})", _squeezed(str(value))):
+        if chip := re.fullmatch(r"(?:ascend|atlas)?(\d{3}[a-z0-9]{0,9})", _squeezed(str(value))):
             raise ValueError(
                 f"the Ascend {chip[1].upper()} is not supported; use ascend950, ascend910b (Atlas A2 and A3) or triton"
             ) from None
@@ -150,6 +153,13 @@ def maximum(value: object) -> float | str:
     if isinstance(number, float) and math.isnan(number):
         raise ValueError("NaN equals no maximum; write a number, -inf, lowest or a bit pattern")
     return number
+
+
+def lines(value: object) -> str:
+    """Free text, which stays as it was typed."""
+    if not isinstance(value, str):
+        raise ValueError("found no text; write `license_header: |`, and the lines below it, each indented")
+    return value.rstrip().lstrip("\n")
 
 
 def identifier(value: object) -> str:

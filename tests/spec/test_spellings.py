@@ -7,6 +7,7 @@ import yaml
 from support import SPECS, spec_of
 
 import codegen
+from codegen.chips import family_of
 from codegen.dtypes import DType
 from codegen.spec.schema import schema_text
 
@@ -58,6 +59,27 @@ def test_a_spec_as_it_is_saved_gives_the_same_output(saved):
 )
 def test_a_value_as_it_is_typed_means_the_same(clean, typed):
     assert spec_of(CLEAN.replace(clean, typed)) == spec_of(CLEAN)
+
+
+SOCS = {
+    "ascend910b": "Ascend910B1 Ascend910B2C ASCEND910B4 Ascend910B4-1 910b3 ascend910_93 Ascend910_9391 910C",
+    "ascend950": "950 Ascend950PR Ascend950PR_9579 Ascend950PR_957bx Ascend950DT_95A1 ascend910_95 Ascend910_9599",
+}
+
+
+@pytest.mark.parametrize("target", SOCS)
+def test_the_socs_of_a_family_are_one_target(target):
+    assert spec_of(targets=f"[{', '.join(SOCS[target].split())}]").targets == (target,)
+
+
+@pytest.mark.parametrize("soc", ["910", "910A", "910ProB", "910PremiumA", "910_55", "910_96", "310P3", "310B4"])
+def test_a_soc_of_another_family_is_refused(soc):
+    with pytest.raises(codegen.SpecError, match=r"the Ascend \w+ is not supported"):
+        spec_of(targets=f"Ascend{soc}")
+
+
+def test_a_device_called_ascend910b_is_the_older_chip():
+    assert family_of("Ascend910B") is None
 
 
 def test_defaults():
