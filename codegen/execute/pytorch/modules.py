@@ -2,10 +2,10 @@
 
 import importlib
 import importlib.util
-import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from threading import RLock
 from types import ModuleType
 
 from codegen import header
@@ -14,10 +14,13 @@ from codegen.chips import CHIPS, Chip
 from codegen.errors import CodegenError, InputError
 from codegen.execute import cache
 from codegen.execute.pytorch import npu_build
+from codegen.execute.triton.in_process import interpret
 from codegen.generation import generate_target
 from codegen.loading import check_is_spec
 from codegen.spec import Spec
 from codegen.targets.ascend import names
+
+_IMPORTING = RLock()  # a module is in sys.modules before it is whole, and so are torch's ops and devices
 
 
 def torch_module(spec: Spec, target: str | None = None) -> ModuleType:
@@ -31,7 +34,8 @@ def torch_module(spec: Spec, target: str | None = None) -> ModuleType:
     if target != "triton" and not spec.torch_npu:
         raise InputError(f"{spec.source} has no package for PyTorch on {target}; add `torch_npu: true` to it")
     files = generate_target(spec, target)
-    return _triton_module(spec, files) if target == "triton" else npu_module(spec, CHIPS[target], files)
+    with _IMPORTING:
+        return _triton_module(spec, files) if target == "triton" else npu_module(spec, CHIPS[target], files)
 
 
 def npu_module(spec: Spec, chip: Chip, files: Mapping[str, str]) -> ModuleType:
@@ -48,8 +52,8 @@ def npu_module(spec: Spec, chip: Chip, files: Mapping[str, str]) -> ModuleType:
 
 
 def _triton_module(spec: Spec, files: Mapping[str, str]) -> ModuleType:
-    if not _needed("torch").cuda.is_available() and "triton" not in sys.modules:
-        os.environ.setdefault("TRITON_INTERPRET", "1")  # which triton reads as it is imported
+    if not _needed("torch").cuda.is_available() and importlib.util.find_spec("triton"):
+        interpret()
     _needed("triton")
     path = cache.stored(f"{spec.name}.py", files[f"{spec.name}.py"])
     return _imported(f"{spec.name}_{path.parent.stem}", path)
