@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 
 from codegen.chips import CHIPS
 from codegen.spec import Spec
@@ -22,12 +21,6 @@ _CANN_LIBRARIES = {
 
 def about(specs: Sequence[Spec]) -> Iterator[str]:
     for_ascend = [spec for spec in specs if CHIPS.keys() & spec.targets]
-    for first, second in combinations(for_ascend, 2):
-        if shared := sorted(_entries(first) & _entries(second)):
-            yield (
-                f"{second.source}: warning: {first.source} also exports {', '.join(shared)}; in a program that links "
-                "both, one would call the other's kernel; give one of them another `name`"
-            )
     for spec in for_ascend:
         if (library := names.library(spec)) in _CANN_LIBRARIES:
             yield f"{spec.source}: warning: lib{library}.so would hide CANN's own library; choose another `name`"
@@ -37,7 +30,3 @@ def about(specs: Sequence[Spec]) -> Iterator[str]:
                 f"{spec.source}: warning: Python already has a module {spec.name}, so `import {spec.name}` would find "
                 "only one of the two; choose another `name`"
             )
-
-
-def _entries(spec: Spec) -> set[str]:
-    return {names.entry(spec, pair, kernel.is_backward) for kernel in names.kernels(spec) for pair in spec.dtypes}

@@ -141,6 +141,29 @@ def test_a_tensor_elsewhere_is_refused(softmax):
         softmax(torch.zeros(2), 0)
 
 
+def test_another_chip_is_refused_by_the_call_itself(softmax, monkeypatch):
+    x = torch.zeros(23, 7, device="npu")  # a new shape, as every shape is on a real device of the wrong kind
+    torch.npu.synchronize()
+    monkeypatch.setenv("CPU_MODEL_ARCH", "2201")
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match=r"for dav-3510, but the NPU is dav-2201.* ascend910b for dav-2201"):
+            softmax(x, 1)
+    monkeypatch.setenv("CPU_MODEL_ARCH", "3510")
+    assert softmax(x, 1).sum().item() == pytest.approx(23)
+
+
+def test_a_failed_launch_is_raised_before_its_result_is_read_and_spoils_no_other(softmax, monkeypatch):
+    x = torch.zeros(2, device="npu")
+    torch.npu.synchronize()
+    with monkeypatch.context() as patch, pytest.raises(RuntimeError, match=r"forward_fp32 failed.* 507000"):
+        patch.setenv("CPU_MODEL_LAUNCH_ERROR", "507000")
+        y, other = softmax(x, 0), x.clone()
+        y.cpu()
+    assert other.tolist() == [0, 0]
+    torch.empty(0, device="npu")  # freeing no memory leaves an error on the queue's thread
+    assert softmax(x, 0).tolist() == [0.5, 0.5]
+
+
 def test_torch_compile_takes_it_with_its_default_backend(softmax):
     x = torch.randn(3, 5, device="npu")
     assert_close(torch.compile(lambda t: softmax(2 * t, 0), fullgraph=True)(x).cpu(), (2 * x.cpu()).softmax(0))

@@ -36,7 +36,7 @@ def parent_of(folder, *sources, links=""):
     (folder / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.16)\nproject(user CXX)\n"
         + "".join(f'add_subdirectory("{source}" part{index})\n' for index, source in enumerate(sources))
-        + f'add_executable(user main.cpp)\ntarget_include_directories(user PRIVATE "{GENERATED}")\n'
+        + f"add_executable(user {' '.join(path.name for path in folder.glob('*.cpp'))})\n"
         + f"target_link_libraries(user {links})\n"
     )
     return folder
@@ -144,6 +144,7 @@ int main()
 {
     assert(!Refuses(1, 0.5f, 3, 2, 8));
     assert(Refuses(1, 0, 3, 2, 8) && Refuses(1, NAN, 3, 2, 8) && Refuses(1, INFINITY, 3, 2, 8));
+    assert(Refuses(1, 9e-37f, 3, 2, 8) && !Refuses(1, 1e-36f, 3, 2, 8));
     assert(Refuses(1, 0.5f, 0, 2, 8) && Refuses(1, 0.5f, 5, 2, 8) && Refuses(2, 0.5f, 3, 2, 8));
     assert(Refuses(1, 0.5f, 3, 0, 8) && Refuses(1, 0.5f, 3, 3, 8) && Refuses(1, 0.5f, 3, 2, -8));
 }
@@ -160,18 +161,17 @@ def test_the_launcher_refuses_scalars_that_a_kernel_cannot_use(tmp_path):
 NEARLY_RIGHT = """
 #include "acl/acl.h"
 #include "softmax_ar_full_load_fp32_launch.h"
-namespace softmax_launch {
-Status softmax_ar_full_load_fp32_workspace(const Shape& shape, size_t* bytes)
+using softmax_launch::Status;
+Status softmax_launch::softmax_ar_full_load_fp32_workspace(const Shape& shape, size_t* bytes)
 {
     *bytes = 0;
     return shape.r == 1 ? Status::OK : Status::UNUSABLE_SHAPE;
 }
-Status softmax_ar_full_load_fp32_launch(const void*, void* y, const Shape& shape, void*, size_t, void*)
+Status softmax_launch::softmax_ar_full_load_fp32_launch(const void*, void* y, const Shape& shape, void*, size_t, void*)
 {
     const float results[] = {1.0f, 1.0001f};
     aclrtMemcpy(y, 4 * shape.a1, results, 4 * shape.a1, ACL_MEMCPY_HOST_TO_DEVICE);
     return Status::OK;
-}
 }
 """
 
@@ -185,54 +185,93 @@ def test_the_demo_reports_a_wrong_result_a_refused_shape_and_bad_arguments(tmp_p
     done = demo(folder, 2, 1)
     assert (done.returncode, "FAIL" in done.stdout) == (1, True)
     done = demo(folder, 1, 2)
-    assert (done.returncode, "returned 1" in done.stderr) == (2, True)
+    assert (done.returncode, "returned 1: the kernel cannot use this shape" in done.stderr) == (2, True)
     for words in [(1,), (1, "x"), ("", 1), (-1, 1), (1, 1, 1)]:
         done = demo(folder, *words)
         assert (done.returncode, done.stderr.startswith("usage:")) == (2, True)
 
 
+CALLER = """
+#include "acl/acl.h"
+#include "{folder}/host/{header}"
+#include "{folder}/softmax_v2_tiling.h"
+
+int Launch{index}(void* x, void* y) {{ return int(softmax_launch::a_fp32_launch(x, y, {{1, 4, 1}}, 0, 0, 0)); }}
+
+long Chunk{index}()
+{{
+    SoftmaxV2ARAOnlineTilingData tiling;
+    softmax_tiling::TilingAraOnline({{1, 999, 8, 0}}, {{188416, 8}}, tiling);
+    return tiling.rChunkFactor;
+}}
+"""
 PROGRAM = """
 #include <cassert>
+#include <cmath>
 #include "acl/acl.h"
-#include "softmax_ara_online_fp32_launch.h"
-#include "softmax_ara_online_fp16_launch.h"
-#include "ara_online_fp16/ascend950/softmax_v2_tiling.h"
-#include "auto/ascend950/softmax_v2_tiling.h"
-using namespace softmax_launch;
+int Launch0(void*, void*), Launch1(void*, void*);
+long Chunk0(), Chunk1();
 
 int main()
 {
-    SoftmaxV2ARAOnlineTilingData online;
-    SoftmaxV2AutoTilingData any;
-    assert(softmax_tiling::TilingAraOnline({4, 2049, 256, 1}, {253952, 64}, online) > 0);
-    assert(softmax_tiling::TilingAuto({4, 2049, 256, 1}, {253952, 64}, any) > 0);
-
     void *x, *y;
-    float values[4] = {};
+    float values[4] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
     aclrtSetDevice(0);
     aclrtMalloc(&x, 16, ACL_MEM_MALLOC_HUGE_FIRST);
     aclrtMalloc(&y, 16, ACL_MEM_MALLOC_HUGE_FIRST);
     aclrtMemcpy(x, 16, values, 16, ACL_MEMCPY_HOST_TO_DEVICE);
-    assert(softmax_ara_online_fp16_launch(x, y, {1, 4, 2}, nullptr, 0, nullptr) == Status::OK);
-    assert(softmax_ara_online_fp32_launch(x, y, {1, 4, 1}, nullptr, 0, nullptr) == Status::OK);
-    assert(aclrtMemcpy(values, 16, y, 16, ACL_MEMCPY_DEVICE_TO_HOST) != ACL_SUCCESS);  // not waited for
-    aclrtSynchronizeStream(nullptr);
-    aclrtMemcpy(values, 16, y, 16, ACL_MEMCPY_DEVICE_TO_HOST);
-    assert(values[3] == 0.25f);
+    const auto result = [&] {
+        assert(aclrtMemcpy(values, 16, y, 16, ACL_MEMCPY_DEVICE_TO_HOST) != ACL_SUCCESS);  // not waited for
+        aclrtSynchronizeStream(nullptr);
+        aclrtMemcpy(values, 16, y, 16, ACL_MEMCPY_DEVICE_TO_HOST);
+        return values[3];
+    };
+    assert(Chunk0() == 32 && Chunk1() == 64);
+    assert(Launch0(x, y) == 0 && result() == 32);
+    assert(aclrtPeekAtLastError(ACL_RT_THREAD_LEVEL) != ACL_SUCCESS);  // that copy's, which the launcher must ignore
+    assert(Launch1(x, y) == 0 && result() == 64);
 
-    assert(softmax_ara_online_fp32_launch(nullptr, nullptr, {2, 0, 3}, nullptr, 0, nullptr) == Status::OK);
-    assert(softmax_ara_online_fp32_launch(nullptr, y, {1, 4, 1}, nullptr, 0, nullptr) == Status::BAD_BUFFER);
-    assert(softmax_ara_online_fp32_launch(x, y, {1, -4, 1}, nullptr, 0, nullptr) == Status::UNUSABLE_SHAPE);
+    setenv("CPU_MODEL_ARCH", "2201", 1);
+    assert(Launch0(x, y) == 4);
+    setenv("CPU_MODEL_ARCH", "3510", 1);
+    setenv("CPU_MODEL_LAUNCH_ERROR", "507000", 1);
+    assert(Launch0(x, y) == 5 && Launch0(x, y) == 5 && aclrtGetLastError(ACL_RT_THREAD_LEVEL) == 507000);
 }
 """
 
 
-def test_two_specs_with_one_class_link_into_one_program(tmp_path):
+def test_two_specs_with_one_entry_keep_their_own_code_and_a_bad_launch_has_its_status(tmp_path):
+    sources = [tmp_path / f"{index}/ascend950" for index in range(2)]
+    for index, (dtypes, number, header) in enumerate([("fp32", 32, "a_fp32"), ("[fp32, fp16]", 64, "a")]):
+        keys = f"dtypes: {dtypes}\nchunk: {{r: {number}}}\nadjust: {{from: -inf, to: {number}}}"
+        (tmp_path / f"{index}.yaml").write_text(f"name: a\nalgorithm: online\ntargets: ascend950\n{keys}\n")
+        caller = CALLER.format(folder=sources[index], header=f"{header}_launch.h", index=index)
+        (tmp_path / f"caller{index}.cpp").write_text(caller)
+    assert command(*tmp_path.glob("*.yaml"), "--out", tmp_path).stderr == ""
     (tmp_path / "main.cpp").write_text(PROGRAM)
-    stems = ["ara_online_fp16", "ara_online_fp32"]
-    links = "softmax_ara_online_fp16 softmax_ara_online_fp32"
-    parent_of(tmp_path, *(GENERATED / stem / "ascend950" for stem in stems), links=links)
-    succeed(build(tmp_path, tmp_path / "build") / "user")
+    succeed(build(parent_of(tmp_path, *sources, links="a_fp32 a"), tmp_path / "build") / "user")
+
+
+@pytest.mark.parametrize(
+    ("folder", "version", "refused"),
+    [
+        ("ascend950", "9.0.1", True),
+        ("ascend950/pytorch", "8.5.0-beta.1", True),
+        ("ascend910b", "7.7.0.1.238", True),
+        ("ascend950", "9.1.0-beta.1", False),
+        ("ascend950", "10.0.0", False),
+        ("ascend950", "unknown", False),
+    ],
+)
+def test_a_cann_that_is_too_old_is_refused_by_name(folder, version, refused, tmp_path):
+    """This CANN has nothing but its version, so one that is not refused fails at the next step."""
+    (tmp_path / "compiler").mkdir()
+    (tmp_path / "compiler/version.info").write_text(f"Version={version}\nversion_dir=cann\n")
+    words = ["cmake", "-S", GENERATED / "auto" / folder, "-B", tmp_path / "build"]
+    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | {"ASCEND_HOME_PATH": str(tmp_path)})
+    shown = " ".join(done.stderr.split())
+    assert ("need CANN 9.1.0 or later" in shown and f"has version {version}." in shown) == refused
+    assert ("ASCConfig.cmake" in shown) != refused
 
 
 @pytest.mark.parametrize(("chosen", "used"), [("", "Release"), ("Debug", "Debug")])

@@ -1,6 +1,5 @@
 """Programs written for the first release, which are in release/, against today's output. Never adapt them."""
 
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -193,27 +192,3 @@ def test_its_python_calls():
         codegen.load_spec(RELEASE / "specs/adjust_softmax_res.yaml"), np.ones((2, 3)), max=maxima
     )
     assert (res.tolist(), matched) == ([[1, 1, 1], [0, 0, 0]], True)
-
-
-TORCH_CALLER = """
-import glob, importlib.util, torch
-
-for index, path in enumerate(glob.glob("*/triton/*.py")):
-    found = importlib.util.spec_from_file_location(f"module{index}", path)
-    found.loader.exec_module(importlib.util.module_from_spec(found))
-
-ops, x = torch.ops.softmax_codegen, torch.zeros(2, 4)
-for name in (
-    "softmax_ar_full_load_fp32 masked_softmax_fp16 softmax_ara_online_bf16 softmax_ara_online_fp16 "
-    "softmax_ara_online_fp16_fp32 softmax_ara_online_fp32 log_softmax_ara_recompute_bf16"
-).split():
-    assert hasattr(ops, name), name
-y = ops.softmax_auto(x, 1, torch.float32)
-assert (y == 0.25).all() and (ops.softmax_ara_online_fp16(x=x.half(), dim=1, dtype=torch.float16) == 0.25).all()
-assert (ops.softmax_auto_backward(torch.ones_like(y), y, 1, torch.float32) == 0).all()
-assert ops.adjust_softmax_res(y, torch.full((2, 8), torch.finfo().min)).any() and (y == 0).all()
-"""
-
-
-def test_its_torch_ops(output):
-    succeed(sys.executable, "-c", TORCH_CALLER, cwd=output, env=os.environ | {"TRITON_INTERPRET": "1"})

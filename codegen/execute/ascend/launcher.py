@@ -19,6 +19,8 @@ class Status(IntEnum):
     UNUSABLE_SHAPE = 1
     BAD_BUFFER = 2
     NO_DEVICE = 3
+    WRONG_CHIP = 4
+    LAUNCH_FAILED = 5
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,12 @@ class LauncherCall:
     scalars: Arrays = field(default_factory=dict)  # for a call without inputs
     null: str = ""  # the pointer to pass as null
     missing_bytes: int = 0  # by how much the workspace or flags are said to be too small
+    other_chip: bool = False
+    launch_fails: bool = False
 
     def __str__(self) -> str:
         faults = f", {self.null} null" * bool(self.null) + ", too few bytes" * bool(self.missing_bytes)
+        faults += ", on another chip" * self.other_chip + ", the launch fails" * self.launch_fails
         faults += "".join(f", {name} = {value}" for name, value in self.scalars.items())
         return f"{self.pair.suffix} {self.shape} on {self.platform}{faults}"
 
@@ -59,6 +64,7 @@ def call_launcher(program: AscendProgram, calls: Sequence[LauncherCall]) -> list
                 call.pair, call.shape if call.inputs else Shape(1, 16, 1), call.platform, call.inputs | call.scalars
             )
             job |= {"launcher": 1, "folder": int(folder.name), "missing_bytes": call.missing_bytes}
+            job |= {"other_chip": int(call.other_chip), "launch_fails": int(call.launch_fails)}
             jobs.append(job | call.shape._asdict() | {f"{call.null}_is_null": 1})
             if call.inputs:
                 folder.mkdir()

@@ -31,7 +31,8 @@ def stand_in() -> Path:
 
     sources = {name: data for name, data in files.items() if not name.endswith(".py")}
     library = cache.kept(_key(command, sources), "libtorch_npu.so", make)
-    place(library.parent / "torch_npu", files | {"lib/libtorch_npu.so": library.read_bytes()})
+    version = f"__version__ = {importlib.metadata.version('torch').partition('+')[0]!r}\n".encode()
+    place(library.parent / "torch_npu", files | {"lib/libtorch_npu.so": library.read_bytes(), "version.py": version})
     return library.parent
 
 
@@ -115,7 +116,9 @@ def _folder_of(package: str) -> Path:
 
 def _torch_compiler() -> list[str]:
     """Nearly all of the time is the model's, so the code around it is not optimised, and compiles sooner."""
-    includes = [f"-I{_STAND_IN}/include", "-isystem", str(_folder_of("torch") / "include")]
+    torch = _folder_of("torch")
+    headers = torch / "include" if (torch / "include/ATen").exists() else Path(sys.prefix, "include")  # as in conda
+    includes = [f"-I{_STAND_IN}/include", "-isystem", str(headers)]
     return [*compiler(), "-std=c++20", "-O0", "-fPIC", "-fvisibility=hidden", *includes]
 
 

@@ -37,6 +37,9 @@ public:
         platform.cores = Value("cores");
         platform.otherReading = Value("other_reading");
         platform.onlyCore = Value("only_core");
+        setenv("CPU_MODEL_ARCH", Value("other_chip") ? (IS_950 ? "2201" : "3510") : "0", 1);
+        setenv("CPU_MODEL_LAUNCH_ERROR", Value("launch_fails") ? "507000" : "0", 1);
+        lastError = ACL_BAD_ARGUMENT;  // of some earlier call, which must not make a launcher fail
         globalBuffers.clear();
         launched = {};
 

@@ -63,7 +63,8 @@ void at_npu::native::OpCommand::RunOpApi(const std::string& op_name, std::functi
     const int64_t cores = std::min(deviceLimits[currentDevice], c10_npu::GetStreamResLimit(stream, 0));
     TaskQueue::Get().Add([=] {
         model::device.lastLaunch = {stream.stream(false), 0};
-        TORCH_CHECK(func() == 0, op_name, " failed");
+        const int error = func();
+        TORCH_CHECK(error == 0, op_name, " failed, error code is ", error);
         TORCH_CHECK(model::device.lastLaunch.stream == stream.stream(false), op_name, " ran on another stream");
         TORCH_CHECK(model::device.lastLaunch.cores <= cores, op_name, " took more cores than the limit of ", cores);
     });

@@ -37,10 +37,19 @@ public:
         if (taken.empty()) {
             return;
         }
+        // The tasks after one that failed still run, since they may write other tensors or free memory.
         const auto run = [&] {
             const c10::InferenceMode withoutAutograd;
+            std::exception_ptr firstError;
             for (const auto& task : taken) {
-                task();
+                try {
+                    task();
+                } catch (...) {
+                    firstError = firstError ? firstError : std::current_exception();
+                }
+            }
+            if (firstError) {
+                std::rethrow_exception(firstError);
             }
         };
         std::async(std::launch::async, run).get();

@@ -13,7 +13,7 @@ def generate(spec: AdjustSpec, chip: Chip) -> dict[str, str]:
 
     maxima = {pair.max: spec.adjust.bits(pair.max) for pair in spec.dtypes}
     context = {
-        "plan": {"namespace": names.namespace(spec)},
+        "plan": {"namespace": f"{names.namespace(spec)}_{chip.folder}"},
         "chip": chip,
         "c_types": names.C_TYPES,
         "flag_bytes": names.FLAG_BYTES,

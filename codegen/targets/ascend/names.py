@@ -1,5 +1,6 @@
 """The names that generated Ascend C gives its users. They are promises."""
 
+import hashlib
 from dataclasses import dataclass, replace
 
 from codegen.dtypes import DType, Exact
@@ -147,9 +148,13 @@ def entry(spec: Spec, pair: Pair | AdjustPair, backward: bool = False) -> str:
 def namespace(spec: Spec, backward: bool = False) -> str:
     """An inline namespace that keeps one spec's classes and functions apart from another's at link time.
 
-    Two specs can share a program only if their entries differ, so an entry's name is unique enough.
+    Two specs may have the same entries, so it is a digest of every key that shapes the code. Kernels and tilings
+    add their chip to it. The launcher does not, so that one program can be given the library of either chip.
     """
-    return f"spec_{entry(spec, spec.dtypes[0], backward)}"
+    others = {"source", "source_folder", "targets", "torch_npu", "license_header"}
+    keys = spec.model_dump(exclude=others, exclude_defaults=True, warnings=False)
+    digest = hashlib.sha256(repr(keys).encode()).hexdigest()[:12]
+    return f"spec_{digest}_backward" if backward else f"spec_{digest}"
 
 
 def launch_header(spec: Spec) -> str:

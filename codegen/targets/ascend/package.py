@@ -4,14 +4,16 @@ import hashlib
 from collections.abc import Mapping
 
 from codegen import header
-from codegen.chips import Chip
+from codegen.chips import CHIPS, Chip
 from codegen.ops import op_of
 from codegen.ops.pytorch import Front
 from codegen.rendering import render
 from codegen.spec import AdjustSpec, Spec
 from codegen.spec.model import distinct_name
 from codegen.targets.ascend import names
-from codegen.targets.ascend.project import launchers
+from codegen.targets.ascend.project import launchers, least_cann
+
+LEAST_TORCH = "2.8"  # and torch_npu, whose versions follow torch's
 
 
 def generate(spec: Spec, chip: Chip, kernels: Mapping[str, str]) -> dict[str, str]:
@@ -19,6 +21,9 @@ def generate(spec: Spec, chip: Chip, kernels: Mapping[str, str]) -> dict[str, st
     sources = "".join(header.without(text) for _, text in sorted(kernels.items()))
     context = {
         "chip": chip,
+        "chips": CHIPS.values(),
+        "least_cann": least_cann(spec, chip),
+        "least_torch": LEAST_TORCH,
         "package": names.package(spec),
         "launchers": launchers(spec),
         "digest": hashlib.sha256(sources.encode()).hexdigest()[:12],

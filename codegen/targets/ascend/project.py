@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from codegen.chips import Chip
+from codegen.chips import ASCEND950, Chip
 from codegen.dtypes import DType
 from codegen.ops import op_of
 from codegen.ops.table import Role
@@ -62,6 +62,12 @@ def launchers(spec: Spec) -> list[Launcher]:
     ]
 
 
+def least_cann(spec: Spec, chip: Chip) -> str:
+    """The oldest release that has all that the folder uses."""
+    has_schedmode = any(kernel.uses_workspace for kernel in names.kernels(spec))
+    return "9.1.0" if chip is ASCEND950 or has_schedmode else "9.0.0"
+
+
 def mask_kinds(spec: Spec) -> list[str]:
     """What hides elements, in the order in which it applies: keep, drop or add, and then causal."""
     return [kind for kind in (spec.mask, spec.causal and "causal") if kind]
@@ -78,7 +84,9 @@ def generate(spec: Spec, chip: Chip) -> dict[str, str]:
         "chip": chip,
         "op": op,
         "library": names.library(spec),
+        "least_cann": least_cann(spec, chip),
         "launch_header": header,
+        "spec_namespace": names.namespace(spec),
         "launchers": launchers(spec),
         "c_types": names.C_TYPES,
         "pointer_types": {Role.IN: "const void*", Role.OUT: "void*", Role.IN_PLACE: "void*"},

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "../machine/device.h"
 
@@ -12,6 +13,7 @@ using aclError = int;
 using aclrtStream = void*;
 constexpr aclError ACL_SUCCESS = 0;
 
+enum aclrtLastErrLevel { ACL_RT_THREAD_LEVEL };
 enum aclrtMemMallocPolicy { ACL_MEM_MALLOC_HUGE_FIRST, ACL_MEM_MALLOC_HUGE_ONLY, ACL_MEM_MALLOC_NORMAL_ONLY };
 enum aclrtMemcpyKind {
     ACL_MEMCPY_HOST_TO_HOST,
@@ -22,12 +24,9 @@ enum aclrtMemcpyKind {
 
 namespace model {
 
-// Only success has CANN's value.
-enum AclStatus { ACL_NO_DEVICE = 1, ACL_BAD_ARGUMENT, ACL_KERNEL_STILL_RUNNING };
-
 inline aclError Acl(bool valid = true)
 {
-    return !device.selected ? ACL_NO_DEVICE : valid ? ACL_SUCCESS : ACL_BAD_ARGUMENT;
+    return !device.selected ? Failed(ACL_NO_DEVICE) : valid ? ACL_SUCCESS : Failed(ACL_BAD_ARGUMENT);
 }
 
 inline auto FindAllocation(const void* pointer, size_t size)
@@ -49,10 +48,10 @@ inline aclError Memcpy(void* dst, size_t capacity, const void* src, size_t size,
     const bool toDevice = kind == ACL_MEMCPY_HOST_TO_DEVICE || kind == ACL_MEMCPY_DEVICE_TO_DEVICE;
     const bool fromDevice = kind == ACL_MEMCPY_DEVICE_TO_HOST || kind == ACL_MEMCPY_DEVICE_TO_DEVICE;
     if (size > capacity || toDevice != IsOnDevice(dst, size) || fromDevice != IsOnDevice(src, size)) {
-        return ACL_BAD_ARGUMENT;
+        return Failed(ACL_BAD_ARGUMENT);
     }
     if (device.busy && !inStream && (toDevice || fromDevice)) {
-        return ACL_KERNEL_STILL_RUNNING;
+        return Failed(ACL_KERNEL_STILL_RUNNING);
     }
     if (toDevice) {
         FindAllocation(dst, size)->written = true;
@@ -70,7 +69,7 @@ inline aclError Memcpy(void* dst, size_t capacity, const void* src, size_t size,
 inline aclError Fill(void* pointer, size_t capacity, int32_t value, size_t size, bool inStream)
 {
     if (size > capacity) {
-        return ACL_BAD_ARGUMENT;
+        return Failed(ACL_BAD_ARGUMENT);
     }
     const std::vector<uint8_t> bytes(size, value);
     const aclrtMemcpyKind kind = IsOnDevice(pointer, 1) ? ACL_MEMCPY_HOST_TO_DEVICE : ACL_MEMCPY_HOST_TO_HOST;
@@ -83,10 +82,13 @@ inline aclError Fill(void* pointer, size_t capacity, int32_t value, size_t size,
 inline aclError aclInit(const char*) { return ACL_SUCCESS; }
 inline aclError aclFinalize() { return ACL_SUCCESS; }
 
+inline aclError aclrtPeekAtLastError(aclrtLastErrLevel) { return model::lastError; }
+inline aclError aclrtGetLastError(aclrtLastErrLevel) { return std::exchange(model::lastError, ACL_SUCCESS); }
+
 inline aclError aclrtSetDevice(int32_t id)
 {
     model::device.selected |= id == 0;
-    return id == 0 ? ACL_SUCCESS : model::ACL_BAD_ARGUMENT;
+    return id == 0 ? ACL_SUCCESS : model::Failed(model::ACL_BAD_ARGUMENT);
 }
 
 inline aclError aclrtGetDevice(int32_t* id)
@@ -160,7 +162,7 @@ inline aclError aclrtFreeHost(void* pointer)
     auto& all = model::device.hostAllocations;
     const size_t before = all.size();
     if (!model::device.downloads.empty()) {
-        return model::ACL_KERNEL_STILL_RUNNING;
+        return model::Failed(model::ACL_KERNEL_STILL_RUNNING);
     }
     all.remove_if([&](const std::vector<uint8_t>& bytes) { return bytes.data() == pointer; });
     return model::Acl(all.size() < before);

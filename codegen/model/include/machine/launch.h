@@ -119,6 +119,10 @@ template <typename... Parameters>
 auto Launcher(void (*kernel)(Parameters...), bool mix, int64_t cores, int /* dynamicUb */ = 0, void* stream = nullptr)
 {
     return [=](Parameters... arguments) {
+        if (const int error = LaunchError(__NPU_ARCH__)) {  // as on a device, nothing runs, and only a check shows it
+            Failed(error);
+            return std::vector<Counts>();
+        }
         for (DeviceAllocation& allocation : device.allocations) {
             const auto role = allocation.written ? GlobalBuffer::IN_PLACE : GlobalBuffer::WORKSPACE;
             globalBuffers.emplace_back("a device buffer", allocation.bytes.data(), allocation.bytes.size(), role);

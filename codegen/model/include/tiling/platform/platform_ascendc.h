@@ -2,6 +2,9 @@
 #pragma once
 
 #include "../../machine/core.h"
+#include "../../machine/device.h"
+
+enum class NpuArch : uint32_t;  // some releases declare no more of it here
 
 namespace platform_ascendc {
 
@@ -10,6 +13,7 @@ enum class CoreMemType { UB = 5 };
 class PlatformAscendC {
 public:
     uint32_t GetCoreNumAiv() const { return model::platform.cores; }
+    NpuArch GetCurNpuArch() const { return NpuArch(model::ArchOfDevice(__NPU_ARCH__)); }
     void GetCoreMemSize(const CoreMemType&, uint64_t& size) const { size = model::platform.ubSize; }
 };
 
