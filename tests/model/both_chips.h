@@ -126,6 +126,8 @@ FACT(SaturationRestored, .otherReading = true)
     EXPECT((previous == 0 && GetCtrlSpr<48, 48>() == 1));
     SetCtrlSpr<48, 48>(previous);
 }
+FAULT(SaturationLeftOffByTheBuiltIn, "not-restored", .otherReading = true) { set_ctrl(get_ctrl() | 1ull << 48); }
+FAULT(AnotherBitOfCtrlChanged, "not-modelled") { set_ctrl(1ull << 48); }
 
 FAULT(SyncAllInAVectorKernel, "sync-all", .cores = 2) { SyncAll(); }
 FAULT(IdleCoreSkipsSyncAll, "hang", .cores = 3, .mix = true)

@@ -4,7 +4,7 @@
 // take fewer types or have fewer forms than on the chip, and their definitions in api/ say which.
 //
 // Both chips
-//   Cores:     GetBlockIdx GetBlockNum InitSocState GetCtrlSpr SetCtrlSpr GetTPipePtr
+//   Cores:     GetBlockIdx GetBlockNum InitSocState GetCtrlSpr SetCtrlSpr get_ctrl set_ctrl GetTPipePtr
 //   Order:     SyncAll SetFlag WaitFlag PipeBarrier
 //   Scalars:   CeilDivision DivCeil AlignUp printf
 //   Copies:    DataCopy DataCopyPad SetPadValue

@@ -8,6 +8,18 @@
 
 enum event_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
 
+// The compiler's built-ins for the whole of CTRL.
+inline int64_t get_ctrl() { return model::core->control; }
+
+inline void set_ctrl(uint64_t value, MODEL_AT)
+{
+    if (((value ^ model::core->control) & ~(1ull << model::SATURATION_OFF)) != 0) {
+        model::Fault(at, "not-modelled", "set_ctrl changes another bit of CTRL than 48");
+    }
+    model::core->control = value;
+    model::core->saturationSetAt = at;
+}
+
 namespace AscendC {
 
 template <typename T, typename U>

@@ -22,7 +22,7 @@ struct Platform {
     int onlyCore = -1;  // runs one core of a launch, which reaches the far end of a huge tensor cheaply
 };
 
-inline Platform platform;
+[[gnu::visibility("hidden")]] inline Platform platform;  // each library has its own, since two may be for two chips
 
 struct Counts {
     int64_t bytes = 0;  // to and from global memory, in whole cache lines
