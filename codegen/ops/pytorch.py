@@ -1,6 +1,6 @@
 """An op as PyTorch sees it. The templates in `templates/torch/` spell this for any target."""
 
-from codegen.dtypes import Exact
+from codegen.dtypes import DType, Exact
 from codegen.ops import op_of
 from codegen.ops.table import Op, Operand, Per, Role
 from codegen.spec import SoftmaxSpec
@@ -28,7 +28,6 @@ class Stage:
 
         self.op, self.suffix = op, suffix
         self.name = suffix.lstrip("_") or "forward"
-        self.with_gradient = f"_{self.name.title()}.record" if spec.autograd else "_refuse_gradient"
         self.operands = [operand.name for operand in operands]
         self.inputs, self.outputs = names(Per.ELEMENT, Role.IN), names(Per.ELEMENT, Role.OUT)
         self.slice_inputs, self.slice_outputs = names(Per.SLICE, Role.IN), names(Per.SLICE, Role.OUT)
@@ -72,6 +71,9 @@ class Front:
             str(p.input) if p.input is p.output else f"{p.input} to {p.output}" for p in spec.dtypes
         )
         self.widens = any(pair.input is not pair.output for pair in spec.dtypes)
+        # Under autocast, an x that no kernel widens is converted first. With `adjust`, that would change what matches.
+        self.converts = not spec.adjust and any(pair.input is DType.FP32 for pair in spec.dtypes)
+        self.converts &= sum(pair.output is DType.FP32 for pair in spec.dtypes) < len(DType)
         self.peer = _PEERS.get(spec.op, f"torch.{spec.op}")
         self.exported = [spec.op] if spec.is_fused else ["disable", "enable", spec.op]
         # PyTorch's backward multiplies by y, so it is right for replaced slices only in a softmax that fills with 0.

@@ -95,18 +95,19 @@ def launches(target, monkeypatch):
 
 
 def _note_triton_launches(seen, monkeypatch):
-    from triton.runtime import KernelInterface  # only now, since the import reads TRITON_INTERPRET
+    from triton.runtime import JITFunction, interpreter  # only now, since the import reads TRITON_INTERPRET
 
-    prepare = KernelInterface.__getitem__
+    kind = JITFunction if torch.cuda.is_available() else interpreter.InterpretedFunction
+    prepare = kind.__getitem__
 
     def noted(kernel, grid):
         def launch(*tensors, **options):
-            seen.append(SimpleNamespace(name=kernel.__name__, grid=grid, tensors=tensors, options=options))
+            seen.append(SimpleNamespace(name=kernel.fn.__name__, grid=grid, tensors=tensors, options=options))
             return None if seen.stubbed else prepare(kernel, grid)(*tensors, **options)
 
         return launch
 
-    monkeypatch.setattr(KernelInterface, "__getitem__", noted)
+    monkeypatch.setattr(kind, "__getitem__", noted)
 
 
 def _note_npu_launches(seen, monkeypatch):

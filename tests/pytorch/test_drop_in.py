@@ -108,11 +108,6 @@ def test_a_function_mode_and_the_profiler_see_the_op(load, x):
     assert any("softmax_auto" in event.name for event in profile.function_events)
 
 
-def plain_ops(x):
-    name = "softmax_auto_npu" if x.device.type == "npu" else "softmax_auto"
-    return [getattr(torch.ops.softmax_codegen, each) for each in (name, f"{name}_backward")]
-
-
 def tangent_on_dy(softmax, x):
     y = softmax(x := x.clone().requires_grad_(), 1)
     with forward_ad.dual_level():
@@ -132,8 +127,7 @@ FORWARD_MODE = {
 @pytest.mark.parametrize("name", FORWARD_MODE)
 def test_forward_mode_raises_and_is_never_zero(load, x, name):
     module = load("auto")
-    plain_op = plain_ops(x)[0]
-    for softmax in (module.softmax, lambda t, dim: plain_op(t, dim % t.dim(), t.dtype)):
+    for softmax in (module.softmax, lambda t, dim: module._op(t, dim % t.dim(), t.dtype)):
         with pytest.raises(RuntimeError, match="forward-mode"):
             FORWARD_MODE[name](softmax, x)
 
@@ -147,10 +141,14 @@ def test_gradients_that_the_module_lacks_raise_under_transforms(load, x):
 
 
 @pytest.mark.parametrize(
-    ("folder", "wanted"), [("auto", torch.float32), ("ara_online_fp16_fp32", torch.float32), ("ara_online_fp16", None)]
+    ("folder", "wanted"),
+    [
+        *((name, torch.float32) for name in ("auto", "ara_online_fp16_fp32", "ara_online_fp32")),
+        ("ara_online_fp16", None),
+    ],
 )
 @pytest.mark.triton
-def test_autocast_on_a_gpu_gives_fp32_if_the_spec_has_that_pair(load, folder, wanted):
+def test_autocast_on_a_gpu_gives_fp32_if_a_kernel_writes_it(load, folder, wanted):
     softmax = load(folder).softmax
     torch.set_autocast_enabled("cuda", True)  # torch.autocast would turn itself off without a GPU
     try:
@@ -195,14 +193,6 @@ def test_an_op_is_named_after_its_source_and_not_its_header(load, x, tmp_path):
     assert op_names(first) == op_names(header) != op_names(edit)
     assert_close(header.module()(x), torch.softmax(x, 1))
     assert_close(edit.module()(x), 2 * torch.softmax(x, 1))
-
-
-def test_the_plain_names_still_work(load, x):
-    load("auto")
-    (forward, backward), leaf = plain_ops(x), x.clone().requires_grad_()
-    y = forward(leaf, 1, torch.float32)
-    assert_close(y, torch.softmax(x, 1))
-    assert_close(torch.autograd.grad(y, leaf, x)[0], backward(x, y, 1, torch.float32))
 
 
 @pytest.mark.full

@@ -129,8 +129,6 @@ def test_logsumexp_is_pytorchs(build, device):
     close(logsumexp(torch.tensor([[-INF] * 3, [INF, INF, 0]], device=device), 1), [-INF, INF])
     close(logsumexp(torch.tensor(2.0, device=device), 0, True), 2.0)
     close(logsumexp(torch.empty(2, 0, device=device), 1), [-INF, -INF])
-    with pytest.raises(TypeError, match="one dim"):
-        logsumexp(x, (0, 1))
 
 
 def test_an_ignored_slice_gives_0_whatever_it_and_its_gradient_hold(load, device):
@@ -192,6 +190,7 @@ def test_errors_say_what_to_change(load, device):
         (TypeError, "add its type to the spec's `dtypes`", lambda: log_prob(x.half(), index)),
         (IndexError, "dim 2 is out of range", lambda: log_prob(x, index, 2)),
         (TypeError, "in int64 or int32, not torch.float32", lambda: cross_entropy(x, x)),
+        (TypeError, "one dim", lambda: log_prob(x, index, (0, 1))),
         (TypeError, "not list", lambda: log_prob(x, [0, 0])),
         (ValueError, r"index must be \[2\].* not \[2, 1\]", lambda: log_prob(x, index[:, None])),
         (ValueError, "index is on meta", lambda: log_prob(x, index.to("meta"))),

@@ -94,14 +94,12 @@ def test_log_softmax_with_a_mask_that_keeps(build, device):
 
 @pytest.mark.other_specs
 def test_a_mask_that_is_added(build, device, launches):
-    module = build(dtypes="fp32", mask="add", scale=True, autograd=True)
+    module = build(dtypes="[fp32, bf16]", mask="add", scale=True, autograd=True)
     x, mask = torch.randn(2, 3, 4, 6, device=device), torch.randn(2, 1, 1, 6, device=device)
     mask[..., 1] = -INF
     check(lambda t: module.softmax(t, 3, scale=2, mask=mask), lambda t: (2 * t + mask.cpu()).softmax(3), x)
     with pytest.raises(TypeError, match="x's type or fp32"):
         module.softmax(x, -1, mask=mask.half())
-    with pytest.raises(RuntimeError, match="mask needs a gradient"):
-        module.softmax(x, -1, mask=mask.requires_grad_())
 
     launches.clear()
     module.enable()
