@@ -4,19 +4,31 @@ import io
 import os
 import shutil
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from codegen.errors import InputError
 from codegen.spec import Spec
 
+_SUFFIXES = (".h", ".hpp", ".inc", ".asc", ".c", ".cc", ".cpp", ".py", ".cmake")
+_BUILD_FILES = ("CMakeLists.txt", "pyproject.toml")
+_NOT_SOURCE = ("CMakeCache.txt", "pyvenv.cfg")  # each marks a folder that a tool has written
+
+
+def _sources_in(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir()):
+        if path.is_file() and (path.suffix in _SUFFIXES or path.name in _BUILD_FILES):
+            yield path
+        elif path.is_dir() and not path.is_symlink() and not any((path / mark).exists() for mark in _NOT_SOURCE):
+            yield from _sources_in(path)
+
 
 def read_sources(spec: Spec, target: str, folder: Path) -> dict[str, str]:
     """A target's files from the spec's output folder, or from the `--out` folder above it, with any edits."""
     for candidate in (folder / Path(spec.source).stem / target, folder / target):
         if candidate.is_dir():
-            paths = [path for path in candidate.rglob("*") if path.suffix in (".h", ".hpp", ".inc", ".asc", ".py")]
+            paths = list(_sources_in(candidate))
             return {p.relative_to(candidate).as_posix(): p.read_text("utf-8-sig", "replace") for p in paths}
     raise InputError(f"{folder} has no folder {target}; give the spec's output folder, or choose with --target")
 

@@ -24,8 +24,8 @@ START_SECONDS = 60
 class Worker:
     """Runs `python -m module argument...`, which calls `serve`. After a crash or a hang, it starts afresh."""
 
-    def __init__(self, title: str, module: str, *arguments: str) -> None:
-        self.title, self.command = title, [sys.executable, "-m", module, *arguments]
+    def __init__(self, title: str, module: str, *arguments: str, **environment: str) -> None:
+        self.title, self.command, self.environment = title, [sys.executable, "-m", module, *arguments], environment
         self.child: subprocess.Popen[bytes] | None = None
         self.errors: IO[bytes] | None = None
         self.lock = Lock()
@@ -56,7 +56,7 @@ class Worker:
             self.errors.close()
 
     def _start(self) -> None:
-        environment = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+        environment = self.environment | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
         home = Path(__file__).parents[2]  # -m searches the working directory first, and the user's may hold anything
         self.errors = tempfile.TemporaryFile("a+b")  # noqa: SIM115  # it lives as long as the child
         self.child = children.start(self.command, home, environment, self.errors)

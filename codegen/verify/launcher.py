@@ -19,7 +19,7 @@ from codegen.verify.geometry import Trial, trials
 
 MANY_SHAPES = 70  # more than a launcher is likely to remember
 BAD_SCALARS = {
-    "scale": (0, -1, math.inf, math.nan),
+    "scale": (0, 1e-37, -1, math.inf, math.nan),
     **dict.fromkeys(("queries", "heads"), (0, -1, 7)),  # 7 does not divide the rows
     **dict.fromkeys(masks.STRIDES, (-1,)),
 }
@@ -82,12 +82,14 @@ def _buffer_sizes(program: AscendProgram, pair: AnyPair, field: str) -> float:
 
 
 def _bad_calls(program: AscendProgram, pair: AnyPair, shape: Shape, with_buffer: Sequence[Trial]) -> float:
-    """Each gets its status, and launches nothing."""
+    """Each gets its status, and only the one whose launch fails gets as far as that."""
     kernel, good = program.kernel, LauncherCall(pair, shape, Platform.of(program.chip))
     unusable = [Shape(-1, 0, 1), Shape(0, -1, 1), Shape(0, 16, -1), Shape(2**40, 2**40, 1)]
     wanted = [(replace(good, shape=each), Status.OK) for each in (*EMPTY_SHAPES, Shape(0, 0, 0))]
     wanted += [(replace(good, shape=each), Status.UNUSABLE_SHAPE) for each in unusable]
     wanted += [(replace(good, platform=Platform(0, 0)), Status.NO_DEVICE)]
+    wanted += [(replace(good, other_chip=True), Status.WRONG_CHIP)]
+    wanted += [(replace(good, launch_fails=True), Status.LAUNCH_FAILED)]
     wanted += [(replace(good, null=tensor.name), Status.BAD_BUFFER) for tensor in kernel.tensors]
     for scalar in program.op.scalars:
         if scalar.name == "queries":  # those are rows
@@ -102,8 +104,9 @@ def _bad_calls(program: AscendProgram, pair: AnyPair, shape: Shape, with_buffer:
     for (call, status), answer in zip(wanted, call_launcher(program, [call for call, _ in wanted]), strict=True):
         try:
             # The size function sees no scalars, so it need not know what is wrong with such a call.
-            shape_is_good = status is Status.BAD_BUFFER or (call.scalars and answer.size_status == Status.OK)
-            _expect(answer, Status.OK if shape_is_good else status, status, launches=0)
+            shape_is_good = status in (Status.BAD_BUFFER, Status.LAUNCH_FAILED)
+            shape_is_good |= bool(call.scalars) and answer.size_status == Status.OK
+            _expect(answer, Status.OK if shape_is_good else status, status, launches=int(call.launch_fails))
             if answer.buffer_bytes and not shape_is_good:
                 raise KernelFault(f"[launcher] it asks for {answer.buffer_bytes} bytes")
         except KernelFault as fault:

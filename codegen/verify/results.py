@@ -10,10 +10,12 @@ from codegen.chips import CHIPS
 from codegen.errors import InputError, KernelFault
 from codegen.execute import children
 from codegen.execute.ascend import programs
+from codegen.execute.pytorch.package import PackageProgram
 from codegen.execute.triton import Compiled, TritonProgram
 from codegen.spec import Spec
-from codegen.verify import ascend, triton
+from codegen.verify import ascend, demo, triton
 from codegen.verify.checks import Check
+from codegen.verify.edits import Edits
 
 MOST_FAILURES = 3  # more seldom tell anything new
 
@@ -29,6 +31,7 @@ class Outcome:
 class Result:
     spec: Spec
     target: str
+    edits: Edits
     ran_on: str = "the CPU model"
     checks: list[Check] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
@@ -70,15 +73,23 @@ class Checking:
                 result.ran_on = program.where()
                 result.checks = list(triton.checks(program, self.shapes))
             else:
-                built = programs(result.spec, CHIPS[result.target], self.files)
-                result.checks = [check for program in built for check in ascend.checks(program, self.shapes)]
+                result.checks = list(self._ascend_checks())
         except KernelFault as fault:
             result.failures.append(str(fault))
         yield from sorted(result.checks, key=lambda check: check.cost)
 
+    def _ascend_checks(self) -> Iterator[Check]:
+        spec, chip, edits = self.result.spec, CHIPS[self.result.target], self.result.edits
+        for program in programs(spec, chip, self.files):
+            yield from ascend.checks(program, self.shapes)
+        if edits.in_package:
+            yield from triton.package_checks(PackageProgram(spec, chip, self.files))
+        if edits.in_demo:
+            yield from demo.checks(spec, chip, self.files)
 
-def compile_for_sm90(result: Result, files: Mapping[str, str]) -> None:
+
+def compile_for_gpus(result: Result, files: Mapping[str, str]) -> None:
     try:
         result.compiled += triton.compiled(TritonProgram(result.spec, files))
     except (KernelFault, InputError) as fault:
-        result.failures.append(f"compiling for sm_90: {fault}")
+        result.failures.append(f"compiling for a GPU: {fault}")

@@ -1,6 +1,7 @@
-"""The checks of a Triton module."""
+"""The checks of a Triton module. An NPU package takes those that need no Triton."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,22 +13,25 @@ from codegen.arguments.shapes import UserShape
 from codegen.arrays import Array, Arrays, Shape, numpy_type
 from codegen.chips import GPU_TILE_ELEMENTS
 from codegen.errors import KernelFault, Refused
+from codegen.execute.pytorch.package import PackageProgram
 from codegen.execute.pytorch.program import PLAIN, ModuleProgram, Setup
 from codegen.execute.pytorch.views import View
 from codegen.execute.triton import Compiled, TritonProgram
+from codegen.generation import generate_target
 from codegen.ops import op_of
 from codegen.ops.parts import AnyPair, Case, Steps, calls_of, cases_of, gradient_of, reference_of
 from codegen.spec import SoftmaxSpec, Spec
 from codegen.targets.triton import chunk_length
 from codegen.verify import invariance
-from codegen.verify.checks import EMPTY_SHAPES, Check, given_shape, held
-from codegen.verify.triton_views import (
+from codegen.verify.checks import EMPTY_SHAPES, FULL_LOAD_FITS, Check, given_shape, held
+from codegen.verify.views import (
     FOR_EVERY_PAIR,
     HIDDEN_CHUNKS,
     LONG_VIEWS,
     LONGER_VIEWS,
     MANY_QUERIES,
     SMALL_GPU,
+    THROUGH_SHARED_MEMORY,
     VIEWS,
 )
 
@@ -38,6 +42,7 @@ SECONDS_A_CHUNK = 0.1  # after this long, a kernel counts as never ending
 TYPICAL_CHUNK = 4096  # elements
 SHORT_CHUNK = 67  # for the hard cases with SMALL_GPU, whose lengths are made from it
 SMALL_GRADIENT = 64  # elements; a named case up to this size also runs backward
+SMALL_PACKAGE_CASE = 2**14  # elements
 INVARIANT_LENGTHS = ((2, 1), (197, 1), (1024, 1), (5, 3), (150, 16))  # R, A0
 SMALL_INVARIANT_LENGTHS = ((203, 1), (520, 1), (300, 3))
 # Tensors that take branches of auto's kernels which the typical shapes do not.
@@ -116,9 +121,9 @@ def _invariance(program: ModuleProgram, pair: AnyPair, shape: Shape, constants: 
     return invariance.check(spec, pair, shape, spec.autograd, run, most_elements=2**11 if constants else 2**15)
 
 
-def _usage(program: TritonProgram, pair: AnyPair, function: str) -> float:
+def _usage(program: ModuleProgram, pair: AnyPair, function: str) -> float:
     module, _, name = function.partition(".")
-    program.inside(f"codegen.verify.triton_{module}", name, program.spec, pair)
+    program.inside(f"codegen.verify.{module}", name, program.spec, pair)
     return 0
 
 
@@ -161,28 +166,30 @@ def _cases(spec: Spec, pair: AnyPair) -> Iterator[tuple[Case, View | None, dict[
             yield Case(f"small tiles: {case.name}", case.shape, case.inputs), None, SMALL_GPU
 
 
-def _usages(program: TritonProgram) -> dict[str, str]:
-    """Functions of triton_usage.py and triton_arguments.py, by the name of their check."""
-    spec = program.spec
-    if "_INTERPRETED" not in program.text:  # older modules made none of these promises
-        return {}
-    if not isinstance(spec, SoftmaxSpec):
-        return {"errors": "usage.adjust_errors", "op names": "usage.importing"}
+def _usages(program: ModuleProgram) -> dict[str, str]:
+    """Functions of the modules beside this one, by the name of their check."""
+    spec, reduces, is_triton = program.spec, isinstance(program.spec, SoftmaxSpec), isinstance(program, TritonProgram)
+    interpreted = isinstance(program, TritonProgram) and "interpreter" in program.where()
     usages = [
-        ("errors", "usage.errors", True),
-        ("transforms and modes", "usage.transforms", True),
-        ("autocast", "usage.autocast", not spec.is_fused),
-        ("enable()", "usage.enabling", not spec.is_fused),
+        ("errors", "usage.errors" if reduces else "usage.adjust_errors", True),
+        ("transforms and modes", "usage.transforms", reduces),
+        ("enable()", "usage.enabling", reduces and not spec.is_fused),
         ("op names", "usage.importing", True),
-        ("offsets past 2^31", "usage.far_ends", "interpreter" in program.where()),
-        ("forms of scale", "arguments.scales", spec.scale),
-        ("forms of mask", "arguments.masks", spec.hides_elements),
-        ("forms of index", "arguments.indices", program.op.takes("index")),
-        ("a result with no gradient", "arguments.missing_gradients", spec.is_fused and spec.autograd),
-        ("keepdim", "arguments.kept_dims", spec.op == "logsumexp"),
-        ("mean and sum", "arguments.reductions", spec.op == "cross_entropy"),
-        ("long rows under vmap", "arguments.batches", spec.op == "cross_entropy"),
-        ("shards of a group", "arguments.shards", spec.op == "log_prob"),
+        ("autocast", "usage.autocast", reduces and not spec.is_fused),
+        ("a tensor on the CPU", "triton_usage.on_the_cpu", is_triton),
+        ("offsets past 2^31", "triton_usage.far_ends", interpreted and reduces),
+        ("batch invariance of the launches", "triton_usage.invariant_launches", is_triton and spec.batch_invariant),
+        ("devices, streams and formats", "package_usage.launching", not is_triton),
+        ("views", "forms.adjusted_views", not reduces),
+        ("forms of scale", "forms.scales", spec.scale),
+        ("forms of mask", "forms.masks", spec.hides_elements),
+        ("forms of index", "forms.indices", program.op.takes("index")),
+        ("forms of gradient", "forms.gradients", spec.autograd),
+        ("a result with no gradient", "forms.missing_gradients", spec.is_fused and spec.autograd),
+        ("keepdim", "forms.kept_dims", spec.op == "logsumexp"),
+        ("mean and sum", "forms.reductions", spec.op == "cross_entropy"),
+        ("long rows under vmap", "forms.batches", spec.op == "cross_entropy"),
+        ("shards of a group", "forms.shards", spec.op == "log_prob"),
     ]
     return {name: function for name, function, applies in usages if applies}
 
@@ -217,14 +224,40 @@ def value_checks(program: ModuleProgram, pair: AnyPair, most_chunks: float = mat
             yield Check("batch invariance", shape, pair.suffix, run, 10 * TYPICAL_CHUNK)
 
 
-def usage_checks(program: TritonProgram, pair: AnyPair) -> Iterator[Check]:
+def usage_checks(program: ModuleProgram, pair: AnyPair) -> Iterator[Check]:
     for name, function in _usages(program).items():
         yield Check(name, Shape(2, 3, 5), pair.suffix, partial(_usage, program, pair, function), 10 * TYPICAL_CHUNK)
+
+
+def package_checks(program: PackageProgram) -> Iterator[Check]:
+    """The kernels have checks of their own, so small cases are enough."""
+    spec = program.spec
+    for pair in spec.dtypes:
+        own = list(usage_checks(program, pair))
+        for case, view, constants in _cases(spec, pair):
+            size = view.extent if view else case.shape.size
+            if not constants and size <= SMALL_PACKAGE_CASE and case.shape.r <= FULL_LOAD_FITS:
+                for check in _case_checks(program, pair, case, Setup(view), backward=spec.autograd):
+                    kind = "views" if view else "cases"
+                    own.append(replace(check, name=f"gradients of the {kind}" if check.name != case.name else kind))
+        yield from (replace(check, name=f"package, {check.name}") for check in own)
+
+
+def _check_has_constants(program: TritonProgram) -> None:
+    """Without them, the small cases would pass and never reach the loops."""
+    (ours,) = generate_target(program.spec, "triton").values()
+    for name in SMALL_GPU:
+        in_ours, in_theirs = (re.search(rf"^{name}\b", text, re.MULTILINE) for text in (ours, program.text))
+        if in_ours and not in_theirs:
+            raise KernelFault(
+                f"[missing-name] verify lowers {name} to reach the code for large tensors; keep that name"
+            )
 
 
 def checks(program: TritonProgram, shapes: Sequence[UserShape] = ()) -> Iterator[Check]:
     """`shapes` are the user's own, which no limit on work leaves out."""
     spec = program.spec
+    _check_has_constants(program)
     for pair in spec.dtypes:
         every = [*value_checks(program, pair, MOST_CHUNKS), *usage_checks(program, pair)]
         cheapest_first = sorted(range(len(every)), key=lambda index: every[index].cost)
@@ -249,6 +282,14 @@ def compiled(program: TritonProgram) -> Iterator[tuple[str, Shape, Compiled]]:
             yield from _labelled(pair, view, program.compile(pair, view))
         for view in [*typical, *others[:1] * first] if spec.autograd else ():
             yield from _labelled(pair, view, program.compile_backward(pair, view))
+    widest = max(
+        spec.dtypes, key=lambda pair: sum(each.dtype(pair).size for each in program.op.operands if each.typed_by)
+    )
+    for view in THROUGH_SHARED_MEMORY:
+        if program.op.reduction and _takes(spec, view):  # the compiler refuses a kernel that needs over 64 KB of it
+            program.compile(widest, view, "gfx942")
+            if spec.autograd:
+                program.compile_backward(widest, view, "gfx942")
 
 
 def _labelled(pair: AnyPair, view: Shape | View, kernels: list[Compiled]) -> list[tuple[str, Shape, Compiled]]:

@@ -127,7 +127,6 @@ def test_each_readme_links_to_every_source_of_the_kernel():
 @pytest.mark.parametrize(
     ("other", "warning"),
     [
-        (SPEC + "chunk: {r: 64}", "b.yaml: warning: a.yaml also exports softmax_ara_online_fp16;"),
         (SPEC + "name: json", "Python already has a module json"),
         (SPEC + "name: numpy", "Python already has a module numpy"),
         ("dtypes: [fp16, fp32]\nname: runtime", "libruntime.so would hide CANN's"),

@@ -46,6 +46,10 @@ class ModuleProgram(ABC):
         outputs: Arrays = self._run("gradient", setup, 2 * inputs["x"].size, self.spec, pair, inputs)
         return outputs
 
+    def inside(self, module: str, function: str, *arguments: object) -> Any:
+        """Calls `function(generated module, device, *arguments)` in the process that has torch."""
+        return self._run("inside", Setup(seconds=SECONDS), 0, module, function, *arguments)
+
     @abstractmethod
     def _run(self, function: str, setup: Setup, elements: int, *arguments: object) -> Any:
-        """Calls that function of calls.py."""
+        """Has `answer` of child.py call that function."""

@@ -63,10 +63,6 @@ class TritonProgram(ModuleProgram):
     def where(self) -> str:
         return str(_RUNNER.ask("where", seconds=SECONDS))
 
-    def inside(self, module: str, function: str, *arguments: object) -> Any:
-        """Calls `function(generated module, device, *arguments)` in the process that has torch."""
-        return self._run("inside", Setup(seconds=SECONDS), 0, module, function, arguments)
-
     def compile(
         self, pair: AnyPair, shape: Shape | View, architecture: str = "sm_90", mask: Sequence[int] | None = None
     ) -> list[Compiled]:

@@ -3,22 +3,19 @@
 Triton chooses between interpreting and compiling when it is imported, which is not ours to decide in a user's process.
 """
 
-import gc
 import importlib
 import os
 import sys
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import torch
 
 from codegen.arrays import Shape
-from codegen.execute.pytorch.calls import call, execute, gradient, incoming_of, sizes_of
+from codegen.execute.pytorch.calls import call, incoming_of, sizes_of
+from codegen.execute.pytorch.child import answer, module_at, prepare
 from codegen.execute.pytorch.views import View
 from codegen.execute.worker import serve
 from codegen.ops import op_of
@@ -28,21 +25,6 @@ from codegen.ops.table import Operand, Per
 from codegen.spec import Spec
 
 DEVICE = "cuda" if os.environ.get("TRITON_INTERPRET") != "1" and torch.cuda.is_available() else "cpu"
-
-
-def load(path: str, name: str | None) -> ModuleType:
-    """Imports a file under a name, or by its path alone. It leaves no bytecode, which could be damaged later."""
-    module = ModuleType(name or "generated_kernels")
-    module.__file__ = path
-    if name:
-        sys.modules[name] = module
-    exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))
-    return module
-
-
-@cache
-def _module(path: str) -> ModuleType:
-    return load(path, f"generated_kernels_{_module.cache_info().currsize}")
 
 
 @contextmanager
@@ -68,21 +50,14 @@ def where() -> str:
     return torch.cuda.get_device_name() if DEVICE == "cuda" else "Triton's interpreter"
 
 
-def _inside(
-    module: ModuleType, device: str, view: View | None, name: str, function: str, arguments: list[Any]
-) -> object:
-    return getattr(importlib.import_module(name), function)(module, device, *arguments)
-
-
 def run(
     path: str, scratch: str, constants: Mapping[str, int], view: View | None, function: str, arguments: list[Any]
 ) -> object:
     os.environ["TRITON_CACHE_DIR"] = scratch
-    module = _module(path)
+    module = module_at(path)
     with _lowered(module, constants):
-        chosen: Any = {"execute": execute, "gradient": gradient, "inside": _inside}[function]
         try:
-            return chosen(module, DEVICE, view, *arguments)
+            return answer(module, DEVICE, view, function, arguments)
         except importlib.import_module("triton.runtime.errors").InterpreterError as error:
             cause: BaseException = error
             while cause.__cause__:  # the interpreter wraps an error once more for each call that it passes
@@ -104,7 +79,7 @@ def compile_for(
     from codegen.execute.triton.compiler import compile_launches
 
     os.environ["TRITON_CACHE_DIR"] = scratch
-    module, op, strided = _module(path), op_of(spec), op_of(spec, backward).inputs[0]
+    module, op, strided = module_at(path), op_of(spec), op_of(spec, backward).inputs[0]
 
     def meta(operand: Operand) -> torch.Tensor:
         dtype = getattr(torch, operand.dtype(pair).long_name)
@@ -129,12 +104,7 @@ def compile_for(
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")  # NumPy's when the interpreter meets inf or NaN, and Triton's to its own users
-    torch.set_num_threads(1)
-    gc.set_threshold(100_000)  # the interpreter makes many small objects, and each full collection visits all of torch
-    os.environ["PYTORCH_JIT"] = "0"  # or the first forward-mode call spends seconds on scripting what we never use
-    # Nothing here uses torch.compile, and hiding a function from it would import it, which takes seconds.
-    torch._disable_dynamo = lambda function, recursive=True: function
+    prepare()
     if sys.argv[1] == "compile":
         os.environ.pop("TRITON_INTERPRET", None)
     elif DEVICE == "cpu":

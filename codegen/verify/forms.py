@@ -1,7 +1,8 @@
-"""How a module takes a scale, a mask, an index, a reduction and a group. These run as those of triton_usage.py do."""
+"""How a module takes each form of its arguments and of its gradients. These run as those of usage.py do."""
 
 import math
 from functools import partial
+from itertools import product
 from types import ModuleType
 from typing import Any
 from unittest import mock
@@ -11,7 +12,12 @@ from torch.fx.experimental import symbolic_shapes
 
 from codegen.execute.pytorch.calls import TORCH_TYPES
 from codegen.spec import Pair, SoftmaxSpec
-from codegen.verify.triton_usage import raises, same, sample
+from codegen.verify.usage import adjust_sample, raises, results_of, same, sample
+
+
+def _with_gaps(tensor: torch.Tensor) -> torch.Tensor:
+    """The same values, with another between each two."""
+    return torch.stack([tensor, torch.ones_like(tensor)], -1)[..., 0]
 
 
 def _with_gradient(spec: SoftmaxSpec, function: Any, x: torch.Tensor) -> list[torch.Tensor]:
@@ -32,7 +38,7 @@ def _agree(what: str, spec: SoftmaxSpec, x: torch.Tensor, function: Any, other: 
 
 def scales(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
     function, x = sample(module, device, spec, pair)
-    for scale in (0, -1.0, math.inf, math.nan, 1e39, 1e-50):
+    for scale in (0, -1.0, math.inf, math.nan, 1e39, 1e-37):
         raises(ValueError, "scale must be", partial(function, x, scale=scale))
     raises(TypeError, "scale must be", partial(function, x, scale=torch.ones(())))
     _agree("the default scale", spec, x, function, partial(function, scale=1))
@@ -63,9 +69,22 @@ def masks(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> Non
 
     x = torch.randn(2, 3, 2, 2, 8, generator=random).to(x)
     forms = [mask_of(), mask_of(8), mask_of(2, 1), mask_of(8, 2).mT, mask_of(2, 9)[:, 1:], mask_of(2, 1, 2, 1, 8)]
-    for mask in (*forms, mask_of(3, 1, 2, 8), mask_of(2, 1, 2, 2, 8)):
-        whole = partial(function, mask=mask.expand(x.shape).contiguous())
-        _agree(f"a mask of {list(mask.shape)}", spec, x, partial(function, mask=mask), whole)
+    cases = [(x, mask) for mask in (*forms, mask_of(3, 1, 2, 8), mask_of(2, 1, 2, 2, 8))]
+    # x is aligned, and in each of these masks one stride alone, or the start, is not.
+    aligned, memory = torch.randn(2, 2, 2, 32, generator=random).to(x), mask_of(1024)
+    for spoilt, by in product(range(4), (1, 2, 4, 8)):
+        *strides, start = (usual + by * (place == spoilt) for place, usual in enumerate((512, 128, 48, 0)))
+        cases.append((aligned, memory.as_strided(aligned.shape, (*strides, 1), start)))
+    cases.append((aligned, mask_of(2, 37)[:, None, None, :32]))
+    for t, mask in cases:
+        whole = partial(function, mask=mask.expand(t.shape).clone(memory_format=torch.contiguous_format))
+        _agree(
+            f"a mask of {list(mask.shape)} with the strides {list(mask.stride())}",
+            spec,
+            t,
+            partial(function, mask=mask),
+            whole,
+        )
     x, mask = x[0, 0], mask_of(2, 2, 8)
     same("a vector with a mask", function(x[0, 0], mask=mask[0, 0]), function(x[0, :1], mask=mask[0, :1])[0])
     same("vmap over masks", torch.vmap(lambda t, m: function(t, mask=m))(x, mask), function(x, mask=mask))
@@ -91,6 +110,35 @@ def indices(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> N
     raises(ValueError, "is on meta", partial(function, x, index=index.to("meta")))
     raises(TypeError, "ignore_index", partial(function, x, ignore_index=0.5))
     raises(ValueError, "ignore_index", partial(function, x, ignore_index=2**63))
+
+
+def gradients(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    """Each result's gradient in each layout, alone. The cases check contiguous gradients of all results together."""
+    function, x = results_of(module, spec, pair), sample(module, device, spec, pair)[1].requires_grad_()
+    results = function(x)
+    for number, result in enumerate(results):
+        values = torch.linspace(1, 9, result.numel()).view(result.shape).to(result)
+        forms = {
+            "that of a sum": values.flatten()[0].expand(result.shape),
+            "transposed": values.mT.contiguous().mT,
+            "spread out": _with_gaps(values),
+        }
+        for name, form in forms.items():
+            whole = [form.contiguous() if each is result else torch.zeros_like(each) for each in results]
+            (got,), (want,) = (
+                torch.autograd.grad(*ask, retain_graph=True) for ask in ((result, x, form), (results, x, whole))
+            )
+            same(f"a gradient for result {number + 1} that is {name}", got, want)
+    with torch.autograd.graph.saved_tensors_hooks(lambda saved: saved.detach(), _with_gaps):  # as offloading may do
+        got = _with_gradient(spec, function, x.detach())[-1]
+    same("a saved tensor that comes back in another layout", got, _with_gradient(spec, function, x.detach())[-1])
+
+
+def adjusted_views(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
+    res, maxima = adjust_sample(device, spec, pair)
+    view = _with_gaps(res)
+    assert module.adjust_softmax_res(view, _with_gaps(maxima)) == module.adjust_softmax_res(res, maxima)
+    same("a view", view, res)
 
 
 class _GivesNoGradient(torch.autograd.Function):  # type: ignore[misc]

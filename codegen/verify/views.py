@@ -1,4 +1,4 @@
-"""The views and dims that a Triton module is tried on, forward and backward."""
+"""The views and dims that a PyTorch module is tried on, forward and backward."""
 
 from codegen.execute.pytorch.views import View
 
@@ -85,5 +85,8 @@ HIDDEN_CHUNKS = {
     "hidden chunks": SMALL_GPU | TINY_CHUNKS,
     "hidden chunks of a part": SMALL_GPU | TINY_CHUNKS | {"ENOUGH_TILES": 20, "FEW_ROWS": 20, "BUSY_PROGRAMS": 38},
 }
+
+# Their loads and stores lie along different axes, so the compiler passes a tile through shared memory.
+THROUGH_SHARED_MEMORY = (View((2048, 2048), (1, 2048)), View.ordered((32, 2048, 8, 8), 1, CHANNELS_LAST))
 
 FOR_EVERY_PAIR = {"padded rows", "transposed", "channels-last", "unaligned rows"}
