@@ -160,7 +160,6 @@ def test_a_failed_launch_is_raised_before_its_result_is_read_and_spoils_no_other
         y, other = softmax(x, 0), x.clone()
         y.cpu()
     assert other.tolist() == [0, 0]
-    torch.empty(0, device="npu")  # freeing no memory leaves an error on the queue's thread
     assert softmax(x, 0).tolist() == [0.5, 0.5]
 
 

@@ -4,20 +4,25 @@
 """
 
 import ctypes
-from pathlib import Path
 from typing import Any
 
 import torch
 
 from . import npu, ops
+from .npu import _library
 
 IS_STAND_IN = True
+__version__ = torch.__version__.partition("+")[0]
 
-_library = ctypes.CDLL(str(Path(__file__).parent / "lib/libtorch_npu.so"))
 torch.utils.rename_privateuse1_backend("npu")
 torch._register_device_module("npu", npu)
 torch.utils.generate_methods_for_privateuse1_backend()
 ops.register()
+
+# PyTorch's own forms of these need a caching allocator.
+for _name in dir(npu):
+    if ("memory" in _name or _name == "empty_cache") and hasattr(torch.accelerator, _name):
+        setattr(torch.accelerator, _name, getattr(npu, _name))
 
 # Autograd starts its threads at the first backward, which may have come before this device did.
 torch.autograd.set_multithreading_enabled(False)
@@ -28,6 +33,11 @@ def npu_format_cast(tensor: Any, acl_format: int) -> Any:
     copy = torch.empty(tensor.shape, dtype=tensor.dtype, device=tensor.device)
     _library.SetFormat(ctypes.c_void_p(copy._cdata), acl_format)
     return copy.copy_(tensor)
+
+
+def npu_fusion_attention(*arguments: Any, **options: Any) -> Any:
+    """transformers imports this name wherever there is an NPU."""
+    raise NotImplementedError('the stand-in has no flash attention; choose attn_implementation="eager" or "sdpa"')
 
 
 def last_launch() -> tuple[int, ...]:

@@ -11,6 +11,11 @@ _aten = torch.library.Library("aten", "IMPL")
 _c10d = torch.library.Library("c10d", "IMPL")
 _traced_c10d = torch.library.Library("_c10d_functional", "IMPL")
 _AUTOCAST = torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastPrivateUse1)
+_IN_16_BITS = (
+    *("linear", "matmul", "mm", "bmm", "addmm", "baddbmm", "einsum", "scaled_dot_product_attention"),
+    *("conv1d", "conv2d", "conv3d", "convolution"),
+)
+_IN_FP32 = ("layer_norm", "group_norm", "cross_entropy_loss", "nll_loss", "mse_loss", "logsumexp", "exp", "log")
 
 
 def register() -> None:
@@ -26,8 +31,13 @@ def register() -> None:
         _traced_c10d.impl(name, _on_the_cpu(_waited_for(getattr(torch.ops._c10d_functional, name))), "PrivateUse1")
     for name in ("softmax", "log_softmax"):
         _aten.impl(f"{name}.int", _with_fp32_result(getattr(torch, name)), "AutocastPrivateUse1")
-    for name in ("linear", "matmul", "conv2d"):
-        _aten.impl(name, _in_16_bits(getattr(torch.ops.aten, name)), "AutocastPrivateUse1")
+    for name in _IN_16_BITS:
+        _aten.impl(name, _cast_to(lambda: torch.get_autocast_dtype("npu"), name), "AutocastPrivateUse1")
+    for name in _IN_FP32:
+        _aten.impl(name, _cast_to(lambda: torch.float32, name), "AutocastPrivateUse1")
+    for key in ("PrivateUse1", "AutogradPrivateUse1"):  # autograd follows the ops that these are made of
+        _aten.impl("_thnn_fused_lstm_cell", _lstm_cell, key)
+        _aten.impl("_thnn_fused_gru_cell", _gru_cell, key)
     torch._TorchCompileInductorWrapper.__call__ = _without_inductor(torch._TorchCompileInductorWrapper.__call__)
 
 
@@ -82,9 +92,29 @@ def _with_fp32_result(op: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
-def _in_16_bits(op: Callable[..., Any]) -> Callable[..., Any]:
-    def run(*arguments: Any) -> Any:
+def _cast_to(dtype: Callable[[], Any], name: str) -> Callable[..., Any]:
+    def cast(x: Any) -> Any:
+        return x.to(dtype()) if x.is_floating_point() and x.dtype != torch.float64 else x
+
+    def run(*arguments: Any, **options: Any) -> Any:
         with torch._C._ExcludeDispatchKeyGuard(_AUTOCAST):
-            return op(*tree_map_only(torch.Tensor, lambda x: x.to(torch.get_autocast_dtype("npu")), arguments))
+            return getattr(torch.ops.aten, name)(*tree_map_only(torch.Tensor, cast, arguments), **options)
 
     return run
+
+
+def _biased(gates: Any, bias: Any) -> Any:
+    return gates if bias is None else gates + bias
+
+
+def _lstm_cell(of_x: Any, of_h: Any, cell: Any, x_bias: Any = None, h_bias: Any = None) -> Any:
+    """The CPU has no such op. Its last result is a workspace, as is that of the GRU's cell."""
+    write, keep, new, read = (_biased(of_x, x_bias) + _biased(of_h, h_bias)).chunk(4, 1)
+    cell = keep.sigmoid() * cell + write.sigmoid() * new.tanh()
+    return read.sigmoid() * cell.tanh(), cell, cell.new_empty(0)
+
+
+def _gru_cell(of_x: Any, of_h: Any, hidden: Any, x_bias: Any = None, h_bias: Any = None) -> Any:
+    x, h = _biased(of_x, x_bias).chunk(3, 1), _biased(of_h, h_bias).chunk(3, 1)
+    new = (x[2] + (x[0] + h[0]).sigmoid() * h[2]).tanh()
+    return new + (x[1] + h[1]).sigmoid() * (hidden - new), hidden.new_empty(0)

@@ -1,7 +1,6 @@
 // The stand-in's devices and streams. They all share one memory and one queue, so no stream ever waits for another.
 #pragma once
 
-#include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
 #include "task_queue.h"
@@ -48,8 +47,13 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
         return Named(stream.device(), std::exchange(currentStreams[stream.device_index()], stream.id()));
     }
 
-    void record(void**, const c10::Stream&, c10::DeviceIndex, c10::EventFlag) const override {}
+    void record(void** event, const c10::Stream&, c10::DeviceIndex, c10::EventFlag) const override
+    {
+        *event = &model::device;  // PyTorch takes null for an event that was never recorded
+    }
     void block(void*, const c10::Stream&) const override {}
+    bool queryEvent(void*) const override { return TaskQueue::Get().Drain(), true; }
+    bool queryStream(const c10::Stream&) const override { return TaskQueue::Get().Drain(), true; }
     void synchronizeEvent(void*) const override { TaskQueue::Get().Drain(); }
     void synchronizeStream(const c10::Stream&) const override { TaskQueue::Get().Drain(); }
     void synchronizeDevice(c10::DeviceIndex) const override { TaskQueue::Get().Drain(); }
@@ -59,12 +63,6 @@ private:
     {
         return c10::Stream(c10::Stream::UNSAFE, {NPU, IndexOf(device)}, id);
     }
-};
-
-struct Hooks final : at::PrivateUse1HooksInterface {
-    bool isBuilt() const override { return true; }
-    bool isAvailable() const override { return true; }
-    bool hasPrimaryContext(c10::DeviceIndex) const override { return true; }
 };
 
 }  // namespace stand_in

@@ -61,12 +61,18 @@ public:
         if (heldBytes > MOST_HELD_BYTES) {
             Drain();
         }
+        if (bytes == 0) {
+            return nullptr;
+        }
         const std::lock_guard lock(running);
         void* memory = nullptr;
         aclrtSetDevice(0);
-        if (aclrtMalloc(&memory, bytes, ACL_MEM_MALLOC_HUGE_FIRST) == ACL_SUCCESS) {
-            model::device.allocations.back().written = true;
+        try {
+            aclrtMalloc(&memory, bytes, ACL_MEM_MALLOC_HUGE_FIRST);
+        } catch (const std::bad_alloc&) {
+            TORCH_CHECK_WITH(OutOfMemoryError, false, "NPU out of memory. Tried to allocate ", bytes, " bytes");
         }
+        model::device.allocations.back().written = true;
         return memory;
     }
 
