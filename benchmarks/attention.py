@@ -18,12 +18,14 @@ KINDS: dict[str, dict[str, object]] = {
     "added mask": {"scale": True, "mask": "add"},
     "causal": {"scale": True, "causal": True},
 }
+BACKWARD_KINDS = {kind: keys for kind, keys in KINDS.items() if kind != "added mask"}  # that one needs no mask
 
 
-def predicted_us(chip: Chip, keys: dict[str, object]) -> list[float]:
+def predicted_us(chip: Chip, keys: dict[str, object], backward: bool) -> list[float]:
     auto = counts.shipped("auto")
     pair = named_pair(auto.dtypes, "bf16")
-    meter = Meter(auto.model_copy(update={"dtypes": (pair,), "autograd": False, "torch_npu": False, **keys}), chip)
+    spec = auto.model_copy(update={"dtypes": (pair,), "autograd": backward, "torch_npu": False, **keys})
+    meter = Meter(spec, chip, backward=backward)
     return [
         meter.measure(
             pair, Shape(math.prod(sizes[:-1]), sizes[-1], 1), scalars=masks.layout(sizes, masks.usual_sizes(sizes))
@@ -32,10 +34,11 @@ def predicted_us(chip: Chip, keys: dict[str, object]) -> list[float]:
     ]
 
 
-def table(chip: Chip) -> str:
-    times = zip(*(predicted_us(chip, keys) for keys in KINDS.values()), strict=True)
+def table(chip: Chip, backward: bool) -> str:
+    kinds = BACKWARD_KINDS if backward else KINDS
+    times = zip(*(predicted_us(chip, keys, backward) for keys in kinds.values()), strict=True)
     return markdown(
-        ["shape", *(f"{kind}, us" for kind in KINDS)],
+        ["shape", *(f"{kind}, us" for kind in kinds)],
         [
             [list(sizes), f"{plain:.1f}", *(f"{time:.1f} ({time / plain:.2f} x)" for time in others)]
             for sizes, (plain, *others) in zip(SIZES, times, strict=True)
@@ -45,4 +48,4 @@ def table(chip: Chip) -> str:
 
 if __name__ == "__main__":
     for each in CHIPS.values():
-        print(f"## {each.title}\n\n{table(each)}\n", flush=True)
+        print(f"## {each.title}\n\n{table(each, False)}\n\nThe backward:\n\n{table(each, True)}\n", flush=True)

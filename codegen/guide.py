@@ -2,6 +2,7 @@
 
 from codegen.chips import CHIPS
 from codegen.ops import op_of
+from codegen.ops.table import kernel_pairs
 from codegen.rendering import render
 from codegen.spec import Spec
 from codegen.targets.ascend import names
@@ -16,7 +17,7 @@ def generate(spec: Spec) -> str:
         chips=[CHIPS[target] for target in spec.targets if target in CHIPS],
         kernel=names.kernel(spec),
         backwards=names.kernels(spec)[1:],
-        entries=[names.entry(spec, pair) for pair in spec.dtypes],
+        entries=[names.entry(spec, pair) for pair in kernel_pairs(spec)],
         package=names.package(spec),
         launch_header=names.launch_header(spec),
     )

@@ -18,11 +18,12 @@ from codegen.generation import generate_target
 from codegen.loading import check_is_spec
 from codegen.ops import OPS, op_of
 from codegen.ops.parts import AnyPair, calls_of
-from codegen.ops.table import Operand, Per
-from codegen.spec import Spec
+from codegen.ops.softmax.calls import default_axis
+from codegen.ops.table import Operand, Per, kernel_pairs
+from codegen.spec import SoftmaxSpec, Spec
 from codegen.spec.problems import either
 
-LEAST_SCALE = 1.1754944e-38  # the least normal fp32, as in the PyTorch modules
+LEAST_SCALE = 1e-36  # as in the PyTorch modules
 _KEYS = {"scale": "scale: true", "mask": "mask: keep`, `mask: drop` or `mask: add"}  # that ask for an argument
 
 
@@ -59,13 +60,40 @@ def run(
         _check_taken(spec, name)
     arrays = _operands(spec, given | {op.inputs[0].name: x})
     pair = _closest_pair(spec, arrays) if dtype is None else named_pair(spec.dtypes, dtype)
+    pair = _for_the_mask(spec, pair, arrays.get("mask"))
+    typed = dict(arrays)
     for operand in op.inputs:
         if operand.name in arrays and isinstance(own := operand.dtype(pair), DType):
-            arrays[operand.name] = rounded(arrays[operand.name], own)
+            typed[operand.name] = rounded(arrays[operand.name], own)
     scalars = {name: check(given[name]) for name, check in _SCALARS.items() if name in given}
-    call = calls_of(spec).prepare(spec, pair, arrays | scalars, axis)
+    call = calls_of(spec).prepare(spec, pair, typed | scalars, axis)
     files = generate_target(spec, target) if sources is None else read_sources(spec, target, Path(sources))
-    return call.result(load_program(spec, target, files, only=pair).execute(pair, call.shape, call.inputs))
+    result = call.result(load_program(spec, target, files, only=pair).execute(pair, call.shape, call.inputs))
+    if isinstance(spec, SoftmaxSpec):
+        _check_rounding(spec, arrays, typed, result, axis)
+    return result
+
+
+def _check_rounding(spec: SoftmaxSpec, given: Arrays, typed: Arrays, result: Any, axis: int | None) -> None:
+    """Refuses a result that a value spoilt by overflowing. One that does no harm, such as a padding of -1e9, may."""
+    x, first = np.atleast_1d(given["x"]), np.asarray(result[0] if isinstance(result, tuple) else result)
+    axis = default_axis(spec, given["x"].ndim) if axis is None else axis
+    if spec.is_fused:
+        spoilt = np.expand_dims(~np.isfinite(first), axis)
+    else:
+        spoilt = np.isnan(first).reshape(x.shape).any(axis, keepdims=True)
+    spoilt = spoilt & (x < np.inf).all(axis, keepdims=True)  # any other slice was NaN before it was rounded
+    for name in sorted(typed.keys() & {"x", "mask"}, reverse=True):
+        array = typed[name]
+        overflows = np.isfinite(given[name]) & np.isinf(array) & spoilt
+        if overflows.any():
+            values = np.broadcast_to(given[name], x.shape)
+            place = np.unravel_index(np.where(overflows, values, -np.inf).argmax(), x.shape)
+            own = [int(i % size) for i, size in zip(place[x.ndim - array.ndim :], array.shape, strict=True)]
+            raise InputError(
+                f"{name}{own} is {float(values[place]):g}, which is infinite in {array.dtype.name} and spoils the "
+                "result of its slice; use a wider type in `dtypes`, or smaller values"
+            )
 
 
 def _check_taken(spec: Spec, name: str) -> None:
@@ -114,7 +142,7 @@ def _array(spec: Spec, operand: Operand, values: ArrayLike, title: str) -> Array
 def _scale(value: object) -> Array:
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if not (is_number and LEAST_SCALE <= value <= -DType.FP32.lowest):  # type: ignore[operator]
-        raise InputError(f"scale must be a positive number that is finite in fp32, not {value!r}")
+        raise InputError(f"scale must be a number from 1e-36 to 3.4e38, not {value!r}")
     return np.asarray(value, np.float32)
 
 
@@ -127,8 +155,15 @@ def _ignore_index(value: object) -> Array:
 _SCALARS = {"scale": _scale, "ignore_index": _ignore_index}
 
 
+def _for_the_mask(spec: Spec, pair: AnyPair, mask: Array | None) -> AnyPair:
+    """An added mask of any other type than the input's is passed in fp32, so that it keeps its values."""
+    if mask is None or mask.dtype.name == dict(pair)["input"].long_name:
+        return pair
+    return [each for each in kernel_pairs(spec) if dict(pair).items() <= dict(each).items()][-1]
+
+
 def _closest_pair(spec: Spec, arrays: Arrays) -> AnyPair:
-    """An added mask takes x's type, and has no say."""
+    """An added mask has no say."""
     pairs: list[AnyPair] = list(spec.dtypes)
     for operand in op_of(spec).inputs:
         if operand.per is not Per.BROADCAST and not isinstance(operand.typed_by, Exact):

@@ -1,8 +1,8 @@
 """An op as PyTorch sees it. The templates in `templates/torch/` spell this for any target."""
 
-from codegen.dtypes import DType, Exact
+from codegen.dtypes import DType
 from codegen.ops import op_of
-from codegen.ops.table import Op, Operand, Per, Role
+from codegen.ops.table import Op, Per, Role
 from codegen.spec import SoftmaxSpec
 from codegen.spec.model import distinct_name
 
@@ -20,8 +20,8 @@ _PEERS = {"log_prob": "torch.log_softmax", "cross_entropy": "PyTorch's own"}
 class Stage:
     """An op or its backward. Each has its own launch function and its own op in PyTorch."""
 
-    def __init__(self, spec: SoftmaxSpec, op: Op, suffix: str, flags: tuple[Operand, ...] = ()) -> None:
-        operands = op.operands + flags
+    def __init__(self, spec: SoftmaxSpec, op: Op, suffix: str) -> None:
+        operands = op.operands
 
         def names(per: Per, role: Role) -> list[str]:
             return [operand.name for operand in operands if operand.per is per and operand.role is role]
@@ -59,12 +59,9 @@ class Stage:
 
 
 class Front:
-    """`hooks` is the target's template that `templates/torch/front.j2` describes.
+    """`hooks` is the target's template that `templates/torch/front.j2` describes."""
 
-    With `saves_replaced`, the forward tells the backward which slices `adjust` replaced, since they get no gradient.
-    """
-
-    def __init__(self, spec: SoftmaxSpec, hooks: str, saves_replaced: bool = False) -> None:
+    def __init__(self, spec: SoftmaxSpec, hooks: str) -> None:
         self.hooks = hooks
         self.op_name = distinct_name(spec)
         self.dtypes = ", ".join(
@@ -80,11 +77,6 @@ class Front:
         gradient_holds = not spec.adjust or (spec.op == "softmax" and spec.adjust.to == 0)
         self.replaces_pytorch = gradient_holds and not (spec.is_fused or spec.causal)
 
-        def flags(role: Role) -> tuple[Operand, ...]:
-            is_needed = saves_replaced and spec.autograd and spec.adjust
-            is_listed = any(operand.name == "replaced" for operand in op_of(spec).operands)
-            return (Operand("replaced", Per.SLICE, role, Exact.BOOL),) if is_needed and not is_listed else ()
-
-        self.stages = [Stage(spec, op_of(spec), "", flags(Role.OUT))]
+        self.stages = [Stage(spec, op_of(spec), "")]
         if spec.autograd:
-            self.stages.append(Stage(spec, op_of(spec, backward=True), "_backward", flags(Role.IN)))
+            self.stages.append(Stage(spec, op_of(spec, backward=True), "_backward"))

@@ -5,7 +5,25 @@ from enum import Enum
 from typing import TypeVar
 
 from codegen.dtypes import DType, Exact
-from codegen.spec import AdjustPair, Pair, Spec
+from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
+
+
+class MaskedPair(Pair):
+    """A pair whose added mask is wider than its input. In any other pair, the mask has the input's type."""
+
+    mask: DType
+
+    @property
+    def suffix(self) -> str:
+        return f"{super().suffix}_mask_{self.mask}"
+
+
+def kernel_pairs(spec: Spec, backward: bool = False) -> list[Pair | AdjustPair]:
+    """The spec's pairs. With `mask: add`, the forward also takes each 16-bit input with an fp32 mask."""
+    if isinstance(spec, AdjustSpec) or backward or not spec.has_added_mask:
+        return [*spec.dtypes]
+    narrow = (pair for pair in spec.dtypes if pair.input is not DType.FP32)
+    return [*spec.dtypes, *(MaskedPair(input=pair.input, output=pair.output, mask=DType.FP32) for pair in narrow)]
 
 
 class Per(Enum):
@@ -47,7 +65,10 @@ class Operand(Argument):
 
     def dtype(self, pair: Pair | AdjustPair) -> DType | Exact:
         assert self.typed_by, f"{self.name} has no type of its own"
-        return self.typed_by if isinstance(self.typed_by, DType | Exact) else DType(getattr(pair, self.typed_by))
+        if isinstance(self.typed_by, DType | Exact):
+            return self.typed_by
+        field = "input" if self.typed_by == "mask" and not isinstance(pair, MaskedPair) else self.typed_by
+        return DType(getattr(pair, field))
 
 
 @dataclass(frozen=True)

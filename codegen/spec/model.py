@@ -1,5 +1,6 @@
 """What a spec means. Nothing here knows how a target spells it."""
 
+import math
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -163,6 +164,18 @@ class SoftmaxSpec(Frozen):
     def drops_elements(self) -> bool:
         """Whether some elements count as -inf whatever x holds there, and so have no gradient."""
         return self.has_bool_mask or self.causal
+
+    @property
+    def saves_replaced(self) -> bool:
+        """Whether the forward tells the backward which slices `adjust` filled."""
+        return self.adjust is not None and self.autograd
+
+    @property
+    def fills_by_mask(self) -> bool:
+        """Whether `adjust` must look at the mask itself. With `from: -inf`, the max shows that a row is hidden."""
+        if not (self.adjust and self.hides_elements):
+            return False
+        return self.has_added_mask or any(-math.inf not in self.adjust.values(pair.input) for pair in self.dtypes)
 
     @property
     def rows_only(self) -> bool:

@@ -28,7 +28,7 @@ INVARIANT_CORES = (None, 1, 7)
 
 def checks(program: AscendProgram, shapes: Sequence[UserShape] = ()) -> Iterator[Check]:
     """`shapes` are the user's own."""
-    for pair in program.spec.dtypes:
+    for pair in program.pairs:
         own = [
             *named_checks(program, pair),
             *geometry_checks(program, pair, GEOMETRY_WORK),

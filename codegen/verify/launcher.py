@@ -50,7 +50,7 @@ def _changing_calls(program: AscendProgram, pair: AnyPair, shape: Shape, with_bu
         small = Platform(few.ub_size // share, 1)
         jobs += [
             (each, shape, small)
-            for each in (pair, *spec.dtypes)
+            for each in (pair, *program.pairs)
             if trials(program, each, [(shape, small)])[0].launch.cores
         ]
     jobs += [(pair, each, few) for each in (*shapes, shape, shapes[-1], shapes[-2], shapes[3])]

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from codegen.ops.table import kernel_pairs
 from codegen.verify.results import Outcome, Result
 
 
@@ -35,7 +36,7 @@ def _table(title: str, *headers: str) -> Table:
 
 
 def print_result(console: Console, result: Result) -> None:
-    pairs = [pair.suffix for pair in result.spec.dtypes]
+    pairs = [pair.suffix for pair in kernel_pairs(result.spec)]
     heading = f"{result.spec.source}, {result.target}"
     if result.outcomes:
         table = _table(f"{heading}: worst error / its bound", "case", "shape", *pairs)

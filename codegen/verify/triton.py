@@ -20,6 +20,7 @@ from codegen.execute.triton import Compiled, TritonProgram
 from codegen.generation import generate_target
 from codegen.ops import op_of
 from codegen.ops.parts import AnyPair, Case, Steps, calls_of, cases_of, gradient_of, reference_of
+from codegen.ops.table import kernel_pairs
 from codegen.spec import SoftmaxSpec, Spec
 from codegen.targets.triton import chunk_length
 from codegen.verify import invariance
@@ -232,7 +233,7 @@ def usage_checks(program: ModuleProgram, pair: AnyPair) -> Iterator[Check]:
 def package_checks(program: PackageProgram) -> Iterator[Check]:
     """The kernels have checks of their own, so small cases are enough."""
     spec = program.spec
-    for pair in spec.dtypes:
+    for pair in kernel_pairs(spec):
         own = list(usage_checks(program, pair))
         for case, view, constants in _cases(spec, pair):
             size = view.extent if view else case.shape.size
@@ -258,7 +259,7 @@ def checks(program: TritonProgram, shapes: Sequence[UserShape] = ()) -> Iterator
     """`shapes` are the user's own, which no limit on work leaves out."""
     spec = program.spec
     _check_has_constants(program)
-    for pair in spec.dtypes:
+    for pair in kernel_pairs(spec):
         every = [*value_checks(program, pair, MOST_CHUNKS), *usage_checks(program, pair)]
         cheapest_first = sorted(range(len(every)), key=lambda index: every[index].cost)
         totals = accumulate(every[index].cost for index in cheapest_first)
@@ -275,7 +276,7 @@ def compiled(program: TritonProgram) -> Iterator[tuple[str, Shape, Compiled]]:
     spec, cases = program.spec, cases_of(program.spec)
     is_auto = isinstance(spec, SoftmaxSpec) and spec.algorithm == "auto"
     others = [view for view in (PEELED, IN_STRIPS) if _takes(spec, view)]
-    for pair in spec.dtypes:
+    for pair in kernel_pairs(spec):
         typical: list[Shape | View] = [*cases.typical_shapes(spec)]
         first = pair == spec.dtypes[0]
         for view in [*typical, *others * (first and is_auto)]:

@@ -70,7 +70,7 @@ INDEX = np.zeros((2, 4, 5), int)
         ("log_prob", {"index": INDEX, "target": -1}, "unknown target '-1'"),
         ("log_prob", {"index": INDEX * 1.0}, "must hold integers"),
         ("log_prob", {"index": INDEX, "ignore_index": 2**63}, "fits int64"),
-        *(("log_prob", {"index": INDEX, "scale": bad}, "scale must be") for bad in (0, -1, np.nan, 1e39, 1e-50, "2")),
+        *(("log_prob", {"index": INDEX, "scale": bad}, "scale must be") for bad in (0, -1, np.nan, 1e39, 1e-37, "2")),
         ("log_prob", {"index": INDEX, "mask": X > 0}, "that is for op: softmax or log_softmax"),
         ("cross_entropy", {"index": INDEX, "scale": 2}, "add `scale: true`"),
         ("auto", {"index": INDEX}, "that is for op: log_prob or cross_entropy"),
@@ -84,6 +84,31 @@ INDEX = np.zeros((2, 4, 5), int)
 def test_a_bad_argument_says_what_to_change(stem, options, cause):
     with pytest.raises(CodegenError, match=cause):
         codegen.run(shipped(stem), X, **options)
+
+
+@pytest.mark.parametrize(
+    ("keys", "x", "options", "cause"),
+    [
+        ({}, [[0, 1], [-1e9, 1e5]], {}, r"x\[1, 1\] is 100000, which is infinite in float16"),
+        ({}, [[-1e5, -2e5]], {}, r"x\[0, 0\] is -100000"),
+        ({"op": "logsumexp"}, [[0, 1e5]], {}, r"x\[0, 1\] is 100000"),
+        ({"mask": "add"}, np.zeros((3, 2)), {"mask": [0, 1e39]}, r"mask\[1\] is 1e\+39"),
+    ],
+)
+def test_a_value_that_rounding_would_turn_into_nan_is_named(keys, x, options, cause):
+    with pytest.raises(CodegenError, match=cause):
+        codegen.run(spec_of(dtypes="fp16", targets="triton", **keys), np.array(x, float), **options)
+
+
+def test_a_value_may_overflow_where_that_spoils_nothing():
+    spec = spec_of(dtypes="fp16", targets="triton", mask="drop")
+    y = codegen.run(spec, [[0, -1e9, 1e5], [np.nan, -1e9, 0]], mask=[False, False, True])
+    np.testing.assert_array_equal(y, [[1, 0, 0], [np.nan] * 3])
+
+
+def test_an_added_mask_is_not_rounded_to_the_type_of_x():
+    spec = spec_of(dtypes="fp16", targets="triton", mask="add")
+    np.testing.assert_allclose(codegen.run(spec, np.zeros(2), mask=[4096.0, 4097]), [0.26894, 0.73106], 1e-3)
 
 
 def test_an_empty_axis_is_named_before_the_index_is_judged():

@@ -51,6 +51,13 @@ def test_the_bits_do_not_depend_on_the_batch_the_address_or_the_strides(build, d
     check(op(build), 3 * torch.randn(1, *sizes).to(device), others=2)
 
 
+def test_causal_gives_zeros_of_one_sign(build, device):
+    softmax = build(dtypes="fp32", causal=True, batch_invariant=True, autograd=True).softmax
+    x, dy = torch.randn(2, 2, 700 if device == "npu" else 20, 700).to(device)
+    gradients = [torch.autograd.grad(softmax(t, -1), t, dy[: len(t)])[0] for t in (x.requires_grad_(), x[:1])]
+    assert torch.equal(*(each[0].view(torch.int32) for each in gradients))
+
+
 @pytest.mark.triton
 @pytest.mark.parametrize("op", [log_softmax, log_prob])
 @pytest.mark.parametrize("classes", [8193, 32768, 50257])

@@ -69,6 +69,48 @@ def test_a_hidden_element_may_hold_anything(load, device):
     assert_close(y.cpu(), torch.tensor([[0.73106, 0, 0.26894, 0], [1 / 3, 0, 1 / 3, 1 / 3]]))
 
 
+def test_the_gradient_that_arrives_at_a_hidden_element_is_not_used(load, device):
+    """That of the entropy is infinite where y is 0."""
+    x = torch.randn(2, 70, 70, device=device, requires_grad=True)
+    wide = x.detach().cpu().double().requires_grad_()
+    torch.special.entr(load("attention").softmax(x, -1)).sum().backward()
+    torch.special.entr(exact_attention(wide, None, 1)[:, ~future(x)]).sum().backward()
+    assert_close(x.grad.cpu(), wide.grad.float())
+    assert not x.grad.cpu()[:, future(x)].any()
+
+
+def gradient(y, x, dy):
+    return torch.autograd.grad(y, x, torch.tensor(dy, dtype=y.dtype, device=y.device))[0].tolist()
+
+
+@pytest.mark.other_specs
+@pytest.mark.parametrize("op", ["softmax", "log_softmax"])
+def test_a_row_with_nothing_left_has_a_gradient_of_0(build, device, op):
+    function = getattr(build(op=op, dtypes="fp32", mask="keep", autograd=True), op)
+    x = torch.tensor([[0.0, 1], [2, 3]], device=device, requires_grad=True)
+    y = function(x, -1, mask=torch.tensor([[True], [False]], device=device))
+    assert y[1].isnan().all() and gradient(y, x, [[0, 0], [0, 0]]) == [[0, 0], [0, 0]]
+
+
+@pytest.mark.other_specs
+def test_only_a_filled_slice_loses_its_gradient(build, device):
+    softmax = build(dtypes="fp32", adjust="{from: -inf, to: 0.25}", autograd=True).softmax
+    x = torch.tensor([[0.0] * 4, [-INF] * 4], device=device, requires_grad=True)
+    y = softmax(x, -1)
+    assert y.tolist() == [[0.25] * 4] * 2
+    assert gradient(y, x, [[1, 0, 0, 0], [1, INF, math.nan, 0]]) == [[0.1875, -0.0625, -0.0625, -0.0625], [0] * 4]
+
+
+@pytest.mark.other_specs
+@pytest.mark.parametrize(("kind", "dtype"), [("add", "float16"), ("add", "float32"), ("drop", "bool")])
+def test_lowest_fills_a_fully_masked_row_whatever_its_scores(build, device, kind, dtype):
+    softmax = build(dtypes="fp16", mask=kind, adjust="{from: lowest, to: 0.5}").softmax
+    mask = torch.tensor([[1, 1, 1, 1], [1, 1, 0, 1]], dtype=getattr(torch, dtype))
+    mask = mask * torch.finfo(mask.dtype).min if kind == "add" else mask
+    y = softmax(torch.tensor([[1, 5, 2, 3]] * 2).half().to(device), -1, mask=mask.to(device))
+    assert y.tolist() == [[0.5] * 4, [0, 0, 1, 0]]
+
+
 @pytest.mark.triton
 @pytest.mark.parametrize(("keys", "enough_tiles"), [(33, 1), (32, 1024)], ids=["online and peeled", "split"])
 def test_chunks_that_causal_hides_are_not_read(load, keys, enough_tiles, reads, lowered):
@@ -100,6 +142,9 @@ def test_a_mask_that_is_added(build, device, launches):
     check(lambda t: module.softmax(t, 3, scale=2, mask=mask), lambda t: (2 * t + mask.cpu()).softmax(3), x)
     with pytest.raises(TypeError, match="x's type or fp32"):
         module.softmax(x, -1, mask=mask.half())
+    with torch.autocast(device, torch.bfloat16):  # in bf16, both values of this mask would be 1024
+        y = module.softmax(x.new_zeros(2).bfloat16(), -1, mask=torch.tensor([1024.0, 1025], device=device))
+    assert_close(y.cpu().float(), torch.tensor([0.26894, 0.73106]), rtol=0, atol=4e-3)
 
     launches.clear()
     module.enable()

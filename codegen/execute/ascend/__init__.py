@@ -21,7 +21,7 @@ from codegen.execute.build import build
 from codegen.ops import op_of
 from codegen.ops.parts import AnyPair, Cases, Reference, calls_of, cases_of, reference_of
 from codegen.ops.softmax import masks
-from codegen.ops.table import Per, Role
+from codegen.ops.table import Per, Role, kernel_pairs
 from codegen.rendering import render
 from codegen.spec import Spec
 from codegen.targets.ascend import names
@@ -73,14 +73,14 @@ class Launch:
     counts: Counts | None = None
 
 
-def kernels_in(spec: Spec, files: Mapping[str, str]) -> list[names.Kernel]:
-    """Output from before the backward kernels has only the forward's files."""
-    backward = [kernel for kernel in names.kernels(spec) if kernel.is_backward]
-    return [names.kernel(spec), *(each for each in backward if any(name.startswith(each.folder) for name in files))]
-
-
 def _fields(kernel: names.Kernel, files: Mapping[str, str]) -> list[str]:
     return re.findall(r"^\s*int64_t (\w+)\b", files.get(f"{kernel.folder}softmax_v2_tiling_data.h", ""), re.MULTILINE)
+
+
+def _for_the_model(source: str) -> str:
+    """kernel<<<...>>> is the one thing that g++ cannot parse. A comment is matched too, so that it stays as it is."""
+    launch = r"//[^\n]*|(\w+(?:<[^<>]*>)?)\s*<<<(.*?)>>>"
+    return re.sub(launch, lambda m: f"RUNNER_LAUNCH(({m[1]}), {m[2]})" if m[1] else m[0], source, flags=re.DOTALL)
 
 
 class AscendProgram:
@@ -100,24 +100,20 @@ class AscendProgram:
     ) -> None:
         self.spec, self.chip, self.backward = spec, chip, backward
         self.kernel, self.op = names.kernel(spec, backward), op_of(spec, backward)
-        if self.kernel not in kernels_in(spec, files):
-            raise KernelFault(f"[missing-file] there is no folder {self.kernel.folder}")
+        for kernel in [self.kernel] if only else names.kernels(spec):
+            if not any(name.startswith(kernel.folder) for name in files):
+                raise KernelFault(f"[missing-file] there is no folder {kernel.folder}")
         self.fields = _fields(self.kernel, files)
-        tiling = files.get(f"{self.kernel.folder}softmax_v2_tiling.h", "")
-        self.tells_outputs_apart = "SAME_TYPE_OUT" in tiling  # earlier output does not
-        self.pairs: Sequence[AnyPair] = [only] if only else spec.dtypes
+        self.pairs: Sequence[AnyPair] = [only] if only else kernel_pairs(spec, backward)
         self.has_launcher = LAUNCHER in files and not only
-        kernels = [
-            (each, [names.entry(spec, pair, each.is_backward) for pair in self.pairs], _fields(each, files))
-            for each in ([self.kernel] if only else kernels_in(spec, files))
-        ]
+
+        def entries(backward: bool) -> list[str]:
+            return [names.entry(spec, pair, backward) for pair in ([only] if only else kernel_pairs(spec, backward))]
+
+        built = [self.kernel] if only else names.kernels(spec)
+        kernels = [(each, entries(each.is_backward), _fields(each, files)) for each in built]
         runner = render("ascend/runner.cpp.j2", spec, kernels=kernels, has_launcher=self.has_launcher)
-        # kernel<<<...>>> is the one thing that g++ cannot parse.
-        sources = {
-            name: re.sub(r"(\w+(?:<[^<>]*>)?)\s*<<<(.*?)>>>", r"RUNNER_LAUNCH((\1), \2)", text, flags=re.DOTALL)
-            for name, text in files.items()
-            if name.endswith(SOURCE_SUFFIXES)
-        }
+        sources = {name: _for_the_model(text) for name, text in files.items() if name.endswith(SOURCE_SUFFIXES)}
         self.program = build({**sources, "runner.cpp": runner}, "runner.cpp", chip, flags)
 
     @property
@@ -185,8 +181,7 @@ class AscendProgram:
 
     def dtype_code(self, pair: AnyPair) -> int:
         """What the tiling is told of a pair."""
-        first_type = DType(op_of(self.spec).inputs[0].dtype(pair))
-        return dtype_code(self.spec, pair) if self.tells_outputs_apart else first_type.code
+        return dtype_code(self.spec, pair)
 
     def job(
         self, pair: AnyPair, shape: Shape, platform: Platform, scalars: Arrays, work: int | None = None
@@ -243,4 +238,4 @@ class AscendProgram:
 
 def programs(spec: Spec, chip: Chip, files: Mapping[str, str], flags: Sequence[str] = ()) -> list[AscendProgram]:
     """The forward, and the backward if there is one."""
-    return [AscendProgram(spec, chip, files, flags, kernel.is_backward) for kernel in kernels_in(spec, files)]
+    return [AscendProgram(spec, chip, files, flags, kernel.is_backward) for kernel in names.kernels(spec)]

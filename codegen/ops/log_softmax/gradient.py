@@ -12,4 +12,4 @@ __all__ = ["compare", "expected", "incoming", "saved"]
 def expected(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
     dy, y = (inputs[name].astype(np.float64) for name in ("dy", "y"))
     with np.errstate(all="ignore"):
-        return from_terms(spec, pair, inputs, terms=dy, weights=np.exp(y))
+        return from_terms(spec, inputs, terms=dy, weights=np.exp(y))

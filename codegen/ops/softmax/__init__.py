@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from codegen.dtypes import Exact
+from codegen.dtypes import DType, Exact
 from codegen.ops.table import MAX_SUM, SCALE, SUM, Op, Operand, Per, Role, Scalar
 
 BOOL_MASK = Operand("mask", Per.BROADCAST, Role.IN, Exact.BOOL, "has_bool_mask")
-ADDED_MASK = Operand("mask", Per.BROADCAST, Role.IN, "input", "has_added_mask")
+ADDED_MASK = Operand("mask", Per.BROADCAST, Role.IN, "mask", "has_added_mask")
 
 # With a mask or `causal`, A1 is [batch, heads, queries]. A stride is in elements, and 0 where the mask broadcasts.
 QUERIES = Scalar("queries", Exact.INT64, 1, "hides_elements")
@@ -15,15 +15,25 @@ MASK_LAYOUT = (
     *(Scalar(f"mask_{dim}_stride", Exact.INT64, 0, "mask") for dim in ("batch", "head", "query")),
 )
 
-DY, Y = (Operand(name, Per.ELEMENT, Role.IN, "output") for name in ("dy", "y"))
-DX = Operand("dx", Per.ELEMENT, Role.OUT, "input")
+X, Y = Operand("x", Per.ELEMENT, Role.IN, "input"), Operand("y", Per.ELEMENT, Role.OUT, "output")
+DY, DX = Operand("dy", Per.ELEMENT, Role.IN, "output"), Operand("dx", Per.ELEMENT, Role.OUT, "input")
+# 1 for a slice that `adjust` filled, and 0 for any other. y cannot tell, since a true result may equal `to`.
+REPLACED = Operand("replaced", Per.SLICE, Role.OUT, DType.FP32, "saves_replaced", saved=True)
 
-# A hidden element has y = 0, which already makes its gradient 0, so the backward needs no mask. With `queries`, it
-# need not even read what `causal` hides.
-BACKWARD = Op("softmax_backward", (DY, Y, DX), SUM, scalars=(SCALE, replace(QUERIES, when="causal")))
+# An element that a bool mask or `causal` hides gets a gradient of 0, and y alone does not tell it from one of -inf.
+BACKWARD = Op(
+    "softmax_backward",
+    (DY, replace(Y, role=Role.IN), BOOL_MASK, replace(REPLACED, role=Role.IN, saved=False), DX),
+    SUM,
+    scalars=(
+        SCALE,
+        replace(QUERIES, when="drops_elements"),
+        *(replace(scalar, when="has_bool_mask") for scalar in MASK_LAYOUT),
+    ),
+)
 OP = Op(
     "softmax",
-    (Operand("x", Per.ELEMENT, Role.IN, "input"), BOOL_MASK, ADDED_MASK, Operand("y", Per.ELEMENT, Role.OUT, "output")),
+    (X, BOOL_MASK, ADDED_MASK, Y, REPLACED),
     MAX_SUM,
     BACKWARD,
     reuses_exps=True,

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from codegen.arrays import Array, Arrays, Shape
+from codegen.arrays import Array, Arrays, Shape, numpy_type
 from codegen.errors import InputError
 from codegen.ops.parts import Call
-from codegen.ops.softmax import masks
+from codegen.ops.softmax import ADDED_MASK, masks
 from codegen.spec import Pair, SoftmaxSpec
 
 
 def sizes(spec: SoftmaxSpec, pair: Pair, shape: Shape) -> dict[str, tuple[int, ...]]:
-    return dict.fromkeys(("x", "y", "dy", "dx"), tuple(shape))
+    return dict.fromkeys(("x", "y", "dy", "dx"), tuple(shape)) | {"replaced": (shape.a1, shape.a0)}
 
 
 def default_axis(spec: SoftmaxSpec, rank: int) -> int:
@@ -25,9 +25,9 @@ def check_last_axis(sizes: tuple[int, ...], axis: int) -> None:
         raise InputError(f"a mask and `causal` need the last axis, not axis {axis} of {list(sizes)}; transpose x first")
 
 
-def _hiding_nothing(spec: SoftmaxSpec, x: Array) -> Array:
+def _hiding_nothing(spec: SoftmaxSpec, pair: Pair) -> Array:
     """The mask for a call that gives none."""
-    return np.zeros((), x.dtype) if spec.has_added_mask else np.asarray(spec.mask == "keep")
+    return np.zeros((), numpy_type(ADDED_MASK.dtype(pair))) if spec.has_added_mask else np.asarray(spec.mask == "keep")
 
 
 def prepare(spec: SoftmaxSpec, pair: Pair, arrays: Arrays, axis: int | None) -> Call:
@@ -36,7 +36,7 @@ def prepare(spec: SoftmaxSpec, pair: Pair, arrays: Arrays, axis: int | None) -> 
     shape = Shape.around(x.shape, axis)
     if spec.hides_elements:
         check_last_axis(x.shape, axis)
-        mask = arrays.get("mask", _hiding_nothing(spec, x))
+        mask = arrays.get("mask", _hiding_nothing(spec, pair))
         masks.check_broadcasts(mask.shape, x.shape)
         arrays = arrays | masks.arguments(x.shape or (1,), mask if spec.mask else None)
     if not spec.rows_only:

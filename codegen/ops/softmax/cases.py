@@ -74,6 +74,9 @@ def _hard_slices(spec: SoftmaxSpec, pair: Pair, chunk: int) -> Iterator[tuple[st
             [value] * (chunk + 1) + [NAN] for value in values
         ]
         yield "slices to adjust", [*slices, noise(chunk + 2), [values[0]] * (chunk + 1) + [huge]]
+        if isinstance(to := spec.adjust.to, float) and 1e-3 < (probability := math.exp(to) if to < 0 else to) <= 1:
+            length = round(1 / probability)
+            yield "a true result that equals `to`", [np.zeros(length), [values[0]] * length]
 
 
 def sample(spec: SoftmaxSpec, pair: Pair, shape: Shape) -> Arrays:

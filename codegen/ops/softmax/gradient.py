@@ -14,35 +14,38 @@ compare = compare_gradient
 
 
 def incoming(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
-    sizes = inputs["x"].shape
-    return {"dy": rounded(np.random.default_rng(sizes).normal(1, 2, sizes), pair.output)}
+    """Some are NaN or infinite where they must not be used: in a filled slice, and where softmax hides an element."""
+    shape = Shape(*inputs["x"].shape)
+    random = np.random.default_rng(shape)
+    dy, unused = random.normal(1, 2, shape), np.zeros(shape, bool)
+    if spec.op == "softmax" and spec.drops_elements:
+        unused |= masks.dropped(spec, shape, inputs)
+    if spec.adjust and shape.r:
+        unused |= replaced(spec, pair, inputs)[:, None]
+    spoilt = unused & (random.random(shape) < 0.3) if unused.any() else unused
+    dy[spoilt] = random.choice([np.nan, np.inf, -np.inf], np.count_nonzero(spoilt))
+    return {"dy": rounded(dy, pair.output)}
 
 
 def saved(spec: SoftmaxSpec, pair: Pair, inputs: Arrays, results: Arrays | None = None) -> Arrays:
-    """The gradient is held to the y that it is given. A module also remembers which slices `adjust` filled."""
-    if results:
-        return results | {"replaced": replaced(spec, pair, inputs)}
-    return {"y": rounded(reference_of(spec).expected(spec, pair, inputs)["y"], pair.output)}
+    """The gradient is held to the y that it is given."""
+    right = reference_of(spec).expected(spec, pair, inputs)
+    return right | (results or {"y": rounded(right["y"], pair.output)})
 
 
 def expected(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
-    y = inputs["y"].astype(np.float64)
+    dy, y = (inputs[name].astype(np.float64) for name in ("dy", "y"))
     with np.errstate(all="ignore"):
-        return from_terms(spec, pair, inputs, terms=y * inputs["dy"].astype(np.float64), weights=y)
+        terms = np.where(masks.dropped(spec, Shape(*y.shape), inputs), 0, y * dy)
+        return from_terms(spec, inputs, terms, weights=y)
 
 
-def from_terms(spec: SoftmaxSpec, pair: Pair, inputs: Arrays, terms: Array, weights: Array) -> Arrays:
+def from_terms(spec: SoftmaxSpec, inputs: Arrays, terms: Array, weights: Array) -> Arrays:
     """dx = scale * (terms - weights * sum(terms)), within 2e-5 of what it is made of."""
-    y, scale = inputs["y"].astype(np.float64), scale_of(inputs)
+    scale, total = scale_of(inputs), np.abs(terms).sum(axis=1, keepdims=True)
     dx = scale * (terms - weights * terms.sum(axis=1, keepdims=True))
-    total = np.abs(terms).sum(axis=1, keepdims=True)
     bound = scale * (2e-5 * (np.abs(terms) + weights * total) + FLOOR * (1 + total))
-    if spec.drops_elements:
-        dropped = masks.dropped(spec, Shape(*y.shape), inputs)
-        bound = np.where(dropped, np.where(np.isnan(dx), np.inf, 0), bound)  # in a slice of NaN, it may be NaN or 0
-        dx = np.where(dropped, 0, dx)
+    is_zero = masks.dropped(spec, Shape(*dx.shape), inputs)
     if spec.adjust:
-        fill = spec.adjust.fill(pair.output)
-        filled = inputs.get("replaced", (np.isnan(y) if np.isnan(fill) else y == fill).all(axis=1, keepdims=True))
-        dx, bound = np.where(filled, 0, dx), np.where(filled, 0, bound)
-    return {"dx": dx, "bound": bound}
+        is_zero = is_zero | (inputs["replaced"][:, None] != 0)
+    return {"dx": np.where(is_zero, 0, dx), "bound": np.where(is_zero, 0, bound)}

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from codegen.arrays import Array, Arrays, Shape, rounded
-from codegen.ops.softmax import masks
+from codegen.dtypes import DType
+from codegen.ops.softmax import ADDED_MASK, masks
+from codegen.ops.softmax.adjust import mask_maxima
 from codegen.spec import Pair, SoftmaxSpec
 
 INF, NAN = math.inf, math.nan
@@ -24,10 +26,14 @@ def safe_scale(spec: SoftmaxSpec) -> float:
     return 2 if spec.has_added_mask else 1 / TEMPERATURE
 
 
+def _mask_type(pair: Pair) -> DType:
+    return DType(ADDED_MASK.dtype(pair))
+
+
 def masked(spec: SoftmaxSpec, pair: Pair, sizes: Sequence[int], hidden: ArrayLike, bias: ArrayLike = 0) -> Arrays:
     """The spec's kind of mask, which hides these elements of an x of these sizes."""
     if spec.has_added_mask:
-        return masks.arguments(sizes, rounded(np.where(hidden, -INF, bias), pair.input))
+        return masks.arguments(sizes, rounded(np.where(hidden, -INF, bias), _mask_type(pair)))
     mask = np.equal(hidden, spec.mask == "drop") if spec.mask else None
     return masks.arguments(sizes, mask) if spec.hides_elements else {}
 
@@ -77,9 +83,9 @@ def attention_sizes(spec: SoftmaxSpec) -> Iterator[tuple[str, tuple[int, ...], t
 
 
 def hard(spec: SoftmaxSpec, pair: Pair) -> Iterator[tuple[str, Arrays]]:
-    def case(x: object, hidden: ArrayLike = False, scale: float = 1) -> Arrays:
+    def case(x: object, hidden: ArrayLike = False, scale: float = 1, bias: ArrayLike = 0) -> Arrays:
         values = rounded(np.array(x, np.float64), pair.input)
-        found = masked(spec, pair, values.shape, hidden) | scaled(spec, scale)
+        found = masked(spec, pair, values.shape, hidden, bias) | scaled(spec, scale)
         return found | {"x": values.reshape(-1, values.shape[-1], 1)}
 
     for length in (3, 30000) if spec.scale else ():
@@ -92,6 +98,14 @@ def hard(spec: SoftmaxSpec, pair: Pair) -> Iterator[tuple[str, Arrays]]:
         yield "scores below any stand-in for -inf", case([-60000, -60001, 0], [0, 0, 1])
         yield "a mask with one head", case(np.zeros((1, 2, 1, 2)), [[[[0, 1]]]])
         yield "a mask hides the first parts", case(np.zeros(30000), np.arange(30000) < 29000)
+        for length in (4, 30000):
+            x = np.resize([1.0, 5, 2, 3], (6, 1, length))
+            x[1, 0, 0], x[2, 0, -1], x[3] = NAN, INF, -INF
+            hidden = np.ones(x.shape, bool)
+            hidden[3], hidden[4, 0, 0], hidden[5, 0, -1] = False, False, False
+            yield f"rows with nothing left, or nearly, R = {length}", case(x, hidden)
+            for value in mask_maxima(spec)[_mask_type(pair)][1:] if spec.adjust else ():
+                yield f"a mask of {value:.3g}, R = {length}", case(x, bias=np.where(hidden, value, 0))
     if spec.causal:
         yield "the causal corner, one query", case(np.zeros((1, 4)))
         yield "the causal corner, few keys", case(np.zeros((3, 2)))

@@ -4,15 +4,16 @@ import numpy as np
 
 from codegen.arrays import Array, Arrays, Shape
 from codegen.dtypes import DType
-from codegen.ops.bounds import FLOOR, Comparison, nearest, ulp, worst_with_specials
-from codegen.ops.softmax import masks
+from codegen.ops.bounds import FLOOR, Comparison, compare_exactly, nearest, ulp, worst_with_specials
+from codegen.ops.softmax import ADDED_MASK, masks
+from codegen.ops.softmax.adjust import mask_maxima
 from codegen.spec import Pair, SoftmaxSpec
 
 
 def expected(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
     with np.errstate(all="ignore"):
         exps = np.exp(shifted(spec, inputs))
-        return {"y": adjusted(spec, pair, inputs, exps / exps.sum(axis=1, keepdims=True))}
+        return adjusted(spec, pair, inputs, exps / exps.sum(axis=1, keepdims=True))
 
 
 def compare(spec: SoftmaxSpec, pair: Pair, got: Arrays, want: Arrays) -> Comparison:
@@ -27,7 +28,7 @@ def compare(spec: SoftmaxSpec, pair: Pair, got: Arrays, want: Arrays) -> Compari
         ratios = np.abs(y - right) / bound
         ratios[(np.abs(right) < FLOOR) & (right != 0) & (y >= 0) & (y <= 1.01 * FLOOR)] = 0
         ratios[(right == 0) & (y != 0)] = np.inf
-    return worst_with_specials(ratios, y, right, pair.output)
+    return with_flags(worst_with_specials(ratios, y, right, pair.output), got, want)
 
 
 def scale_of(inputs: Arrays) -> float:
@@ -50,9 +51,28 @@ def shifted(spec: SoftmaxSpec, inputs: Arrays) -> Array:
 
 
 def replaced(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Array:
-    maxima = scores(spec, inputs)[0].max(axis=1, keepdims=True)
-    return np.isin(maxima, spec.adjust.values(pair.input) if spec.adjust else ())
+    """Which slices `adjust` fills, as [A1, A0]."""
+    assert spec.adjust
+    found = np.isin(scores(spec, inputs)[0].max(axis=1), spec.adjust.values(pair.input))
+    if spec.hides_elements:
+        shape = Shape(*inputs["x"].shape)
+        added = masks.expanded(shape, inputs).astype(np.float64) if spec.has_added_mask else 0
+        visible = np.where(masks.dropped(spec, shape, inputs), -np.inf, added)
+        found |= np.isin(visible.max(axis=1), mask_maxima(spec)[DType(ADDED_MASK.dtype(pair))])
+    return found
 
 
-def adjusted(spec: SoftmaxSpec, pair: Pair, inputs: Arrays, y: Array) -> Array:
-    return np.where(replaced(spec, pair, inputs), spec.adjust.fill(pair.output), y) if spec.adjust else y
+def adjusted(spec: SoftmaxSpec, pair: Pair, inputs: Arrays, y: Array) -> Arrays:
+    """The outputs, from y as it is without `adjust`."""
+    if not spec.adjust:
+        return {"y": y}
+    flags = replaced(spec, pair, inputs)
+    return {"y": np.where(flags[:, None], spec.adjust.fill(pair.output), y), "replaced": flags.astype(np.float32)}
+
+
+def with_flags(of_y: Comparison, got: Arrays, want: Arrays) -> Comparison:
+    """Also compares `replaced`, if the kernel shows it. A module in PyTorch does not."""
+    if of_y.passed and "replaced" in got:
+        of_flags = compare_exactly(got["replaced"], want["replaced"]).of("replaced")
+        return of_y if of_flags.passed else of_flags
+    return of_y

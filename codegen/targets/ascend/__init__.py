@@ -19,8 +19,7 @@ def _plan(spec: SoftmaxSpec, chip: Chip, backward: bool) -> Plan:
     if spec.is_fused:
         return (MapPlan if backward else ReducePlan)(spec, chip)
     if backward:
-        masks = spec.drops_elements if spec.op == "log_softmax" else spec.causal
-        return (MaskedBackwardPlan if masks else BackwardPlan)(spec, chip)
+        return (MaskedBackwardPlan if spec.drops_elements else BackwardPlan)(spec, chip)
     return (MaskedPlan if spec.hides_elements else ForwardPlan)(spec, chip)
 
 

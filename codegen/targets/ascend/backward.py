@@ -1,9 +1,8 @@
 """The plan of softmax's and log_softmax's backward: `auto`'s schedules, with one sum as the reduction."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from codegen.ops.table import SUM, Reduction
 from codegen.targets.ascend.buffers import Buffer, Length, Need, Type
 from codegen.targets.ascend.plan import Layout, Schedule
 from codegen.targets.ascend.softmax import SoftmaxPlan
@@ -38,13 +37,7 @@ class BackwardPlan(SoftmaxPlan):
 
     @property
     def adjusts(self) -> bool:
-        """Whether it has to find the slices that `adjust` filled. A softmax of all 0 has a gradient of 0 anyway."""
-        adjust = self.spec.adjust
-        return adjust is not None and not (self.spec.op == "softmax" and adjust.to == 0)
-
-    @property
-    def reduction(self) -> Reduction:
-        return replace(SUM, statistics=("sum", "unfilled")) if self.adjusts else SUM
+        return False
 
     @property
     def temp_arrays(self) -> int:
@@ -52,7 +45,7 @@ class BackwardPlan(SoftmaxPlan):
 
     @property
     def sweeps(self) -> list[str]:
-        return ["Add", "Sub" if self.spec.op == "softmax" else "Mul"]
+        return ["Add", "Sub" if self.spec.op == "softmax" else "Mul"] + ["Keep"] * self.spec.saves_replaced
 
     @property
     def line_cycles(self) -> tuple[tuple[float, float], tuple[float, float]]:
@@ -62,11 +55,11 @@ class BackwardPlan(SoftmaxPlan):
     def shared_steps(self) -> list[str]:
         chip, reduction = f"ascend/{self.chip.folder}", self._reduction_folder
         tools = ["chunks", "reduce", "apply"] if self.chip.needs_scratch else ["fill"]
-        tools += ["copy"] * (self.shares_tiles or (self.chip.needs_scratch and self.layout.has_a0))
+        tools += ["copy"] * (self.copies_values or (self.chip.needs_scratch and self.layout.has_a0))
         tools += ["spread", "pack"] * self.layout.has_a0
         return [
             *(f"{chip}/{step}.j2" for step in ("pad", *tools)),
-            *(f"{reduction}/{step}.j2" for step in ("add", "terms", *["unfilled"] * self.adjusts)),
+            *(f"{reduction}/{step}.j2" for step in ("add", "terms")),
             "reductions/sum/steps.j2",
             f"{reduction}/gradient.j2",
         ]
@@ -81,9 +74,7 @@ class BackwardPlan(SoftmaxPlan):
         return f"{statistic}Buf"
 
     def _of_statistics(self, schedule: Schedule) -> Iterator[Buffer]:
-        holds = {"sum": "the sum of each slice", "unfilled": "which slices have a y that `adjust` did not fill"}
-        for statistic in self.statistics:
-            yield Buffer(self.statistic_buffer(statistic), holds[statistic], Length.STATS)
+        yield Buffer("sumBuf", "the sum of each slice", Length.STATS)
 
     def _packed(self) -> Buffer:
         return Buffer("packedBuf", "dy when it is packed", Length.ELEMENTS, Type.Y, need=Need.PACKED)

@@ -17,6 +17,7 @@ class Length(Enum):
     LINE = "line"  # the elements of one line
     SLICES = "slices"  # one for each slice of a group of tiles, in whole vectors
     STATS = "stats"  # one for each slice of a chunk, or for each position in its lines
+    SECTIONS = "sections"  # STATS, with room to transpose them if the tiles are packed
     TREE = "tree"  # STATS for each level of a pairwise sum
     PARTIALS = "partials"  # one statistic of every part of a tile
     ROW_VECTORS = "row_vectors"  # a vector for each row of a group
@@ -30,6 +31,7 @@ class Type(Enum):
     FLOAT = "float"
     OFFSET = "offset"
     BYTE = "byte"
+    MASK = "mask"  # of an added mask, for which the tiling always leaves the room of fp32
 
 
 class Slots(Enum):
@@ -68,7 +70,7 @@ class Buffer:
     need: Need | None = None
     budgeted: Type | None = None  # where the tiling leaves room for a wider type
     shared: bool = False  # a member of the base class, whose steps use it
-    has_flags: bool = False  # its arrays are followed by a byte for each value
+    mask: Type | None = None  # of the mask that follows its arrays
 
     @property
     def is_multiple(self) -> bool:
@@ -120,7 +122,7 @@ class Table:
         return sum(
             values[buffer.slots or Slots.ONE]
             * values[buffer.length]
-            * (buffer.arrays * values[buffer.budgeted or buffer.type] + buffer.has_flags)
+            * (buffer.arrays * values[buffer.budgeted or buffer.type] + (values[buffer.mask] if buffer.mask else 0))
             for buffer in self
             if buffer.need is None or values.get(buffer.need)
         )

@@ -1,12 +1,12 @@
 """The constants of `adjust` in Ascend C, whose values may differ between a spec's dtypes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from codegen.dtypes import DType
+from codegen.ops.softmax.adjust import mask_maxima
 from codegen.spec import SoftmaxSpec
-from codegen.spec.model import bits_of
 
 
 @dataclass(frozen=True)
@@ -22,25 +22,27 @@ class Constant:
 class AdjustConstants:
     sources: list[Constant]
     fill: Constant
-    fill_bits: dict[str, int]  # in each type
-    fills_nan: bool
+    mask_sources: list[Constant]
 
 
 def adjust_constants(spec: SoftmaxSpec) -> AdjustConstants | None:
     if not spec.adjust:
         return None
-    maxima = {pair.input: spec.adjust.values(pair.input) for pair in spec.dtypes}
-    count = max(map(len, maxima.values()))
-    sources = [
+    sources = _numbered("ADJUST_FROM", {pair.input: spec.adjust.values(pair.input) for pair in spec.dtypes})
+    fills = {pair.output: spec.adjust.fill(pair.output) for pair in spec.dtypes}
+    return AdjustConstants(sources, _constant("ADJUST_TO", fills), _numbered("MASKED_OUT", mask_maxima(spec)))
+
+
+def _numbered(name: str, lists: Mapping[DType, Sequence[float]]) -> list[Constant]:
+    """A type that has fewer values than another repeats some."""
+    count = max(map(len, lists.values()))
+    return [
         _constant(
-            f"ADJUST_FROM_{index}" if count > 1 else "ADJUST_FROM",
-            {dtype: values[index % len(values)] for dtype, values in maxima.items()},
+            f"{name}_{index}" if count > 1 else name,
+            {dtype: values[index % len(values)] for dtype, values in lists.items()},
         )
         for index in range(count)
     ]
-    fills = {pair.output: spec.adjust.fill(pair.output) for pair in spec.dtypes}
-    bits = {str(dtype): bits_of(spec.adjust.to, dtype) for dtype in DType}
-    return AdjustConstants(sources, _constant("ADJUST_TO", fills), bits, math.isnan(spec.adjust.fill(DType.FP32)))
 
 
 def _constant(name: str, values: Mapping[DType, float]) -> Constant:

@@ -33,7 +33,7 @@ def generate(plan: Plan) -> dict[str, str]:
         "kernel": kernel,
         "adjust": adjust_constants(spec),
         "c_types": names.C_TYPES,
-        "type_of": names.C_TYPES | {"input": "T1", "output": "T2"},
+        "type_of": names.C_TYPES | {"input": "T1", "output": "T2", "mask": "TM"},
     }
 
     def file(template: str, **context: object) -> str:

@@ -22,11 +22,6 @@ class _Masks(SoftmaxPlan):
         return self.mask in ("keep", "drop")
 
     @property
-    def hides_future(self) -> bool:
-        """Whether it overwrites what lies past the diagonal."""
-        return self.spec.causal
-
-    @property
     def read_step(self) -> int:
         """Where hidden keys are skipped, a row is read up to a multiple of this many.
 
@@ -57,7 +52,7 @@ class _Masks(SoftmaxPlan):
         wanted = {
             f"{name}.j2": True,
             "forward.h.j2": name == "kernel.h" and not self.backward,
-            "backward.h.j2": name == "kernel.h" and self.backward and not self.skips_hidden,
+            "backward.h.j2": name == "kernel.h" and self.backward,
             "with_mask.h.j2": name == "kernel.h" and self.mask,
             f"skipping/{name}.j2": name != "tiling.h" and self.skips_hidden,
         }
@@ -76,8 +71,8 @@ class _Masks(SoftmaxPlan):
         chip = self.chip.folder
         wanted = {
             f"{chip}/{'drop' if self.drops else 'add'}": self.mask,
-            f"{chip}/row_ends": self.hides_future,
-            "future": self.hides_future,
+            f"{chip}/row_ends": self.spec.causal,
+            "future": self.spec.causal,
             f"skipping/{writing_hidden}": self.skips_hidden,
         }
         return [f"ascend/masks/{step}.j2" for step, needed in wanted.items() if needed]
@@ -87,7 +82,7 @@ class _Masks(SoftmaxPlan):
         if not self.mask:
             return inputs
         holds = f"{inputs.holds}, each with its mask"
-        return replace(inputs, holds=holds, arrays=inputs.arrays + (not self.drops), has_flags=self.drops)
+        return replace(inputs, holds=holds, mask=Type.BYTE if self.drops else Type.MASK)
 
     def _scratch(self) -> Iterator[Buffer]:
         yield from super()._scratch()
@@ -115,7 +110,19 @@ class MaskedPlan(_Masks, ForwardPlan):
 
     @property
     def shared_steps(self) -> list[str]:
-        return [*super().shared_steps, *self._mask_steps(writing_hidden=self.chip.folder)]
+        mask_max = [f"ascend/masks/{self.chip.folder}/mask_max.j2"] * self.fills_by_mask
+        return [*super().shared_steps, *self._mask_steps(writing_hidden=self.chip.folder), *mask_max]
+
+    @property
+    def statistics(self) -> tuple[str, ...]:
+        return self.reduction.statistics + ("mask",) * self.fills_by_mask
+
+    def _of_statistics(self, schedule: Schedule) -> Iterator[Buffer]:
+        yield from super()._of_statistics(schedule)
+        if self.fills_by_mask:
+            yield Buffer(self.statistic_buffer("mask"), "the largest visible value of each row's mask", Length.STATS)
+        if self.fills_by_mask and self.mask != "add":
+            yield Buffer("seenBuf", "0 for a visible element, and -inf for a hidden one", Length.ELEMENTS)
 
     def _of_schedule(self, schedule: Schedule) -> Iterator[Buffer]:
         """The exps of fp32 values overwrite them."""
@@ -134,20 +141,13 @@ class MaskedPlan(_Masks, ForwardPlan):
 
 @dataclass(frozen=True)
 class MaskedBackwardPlan(_Masks, BackwardPlan):
-    """In softmax, a hidden element has a y of 0, so it adds nothing to the sum and its dx is 0 already.
-
-    In log_softmax its dy counts in the sum, so all is read, and its dx is then set to 0.
-    """
+    """A hidden element's dx is set to 0. Its dy counts in the sum of log_softmax, so only softmax can skip any."""
 
     backward: bool = True
 
     @property
     def skips_hidden(self) -> bool:
-        return self.spec.op == "softmax"
-
-    @property
-    def hides_future(self) -> bool:
-        return self.spec.causal and not self.skips_hidden
+        return self.spec.op == "softmax" and self.spec.causal
 
     @property
     def shared_steps(self) -> list[str]:

@@ -1,17 +1,10 @@
-"""The dtype pairs that have a kernel entry, and what each is to a kernel class and to the tiling."""
-
-from collections.abc import Sequence
+"""What a dtype pair is to a kernel class and to the tiling."""
 
 from codegen.dtypes import DType
 from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
 from codegen.targets.ascend.names import C_TYPES
 
 SAME_TYPE_OUT = 16  # added to a dtype code
-
-
-def pairs(spec: Spec, backward: bool = False) -> Sequence[Pair | AdjustPair]:
-    """Each has one entry of the forward kernel, or of the backward."""
-    return spec.dtypes
 
 
 def template_arguments(spec: Spec, pair: Pair | AdjustPair) -> list[str]:
@@ -22,7 +15,7 @@ def template_arguments(spec: Spec, pair: Pair | AdjustPair) -> list[str]:
 
 def dtype_code(spec: Spec, pair: Pair | AdjustPair) -> int:
     """What the launcher tells the tiling of a pair."""
-    first, second = (DType(dtype) for _, dtype in pair)
+    first, second, *_ = (DType(dtype) for _, dtype in pair)
     return first.code + SAME_TYPE_OUT * (first is second and first in inputs_with_two_outputs(spec))
 
 

@@ -131,6 +131,21 @@ class Plan(ABC):
         return self.spec.adjust is not None
 
     @property
+    def fills_by_mask(self) -> bool:
+        """Whether it also finds the largest visible value of each row's mask, for `adjust`."""
+        return self.adjusts and self.spec.fills_by_mask
+
+    @property
+    def clears_filled(self) -> bool:
+        """Whether a slice to fill may hold anything, so that A2/A3 cannot get its fill by arithmetic alone."""
+        return self.fills_by_mask and self.spec.has_added_mask
+
+    @property
+    def most_x_buffers(self) -> int:
+        """One VECIN buffer is kept for a team's records, and in a backward one for `replaced`."""
+        return self.chip.queue_buffers - 1 - (self.backward and self.spec.saves_replaced)
+
+    @property
     def shows_drift(self) -> bool:
         return self.spec.shows_drift
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from codegen.chips import ASCEND950, Chip
 from codegen.dtypes import DType
 from codegen.ops import op_of
-from codegen.ops.table import Role
+from codegen.ops.table import Role, kernel_pairs
 from codegen.rendering import render
 from codegen.spec import AdjustPair, Pair, Spec
 from codegen.targets.ascend import names
-from codegen.targets.ascend.pairs import dtype_code, pairs
+from codegen.targets.ascend.pairs import dtype_code
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def launchers(spec: Spec) -> list[Launcher]:
         return Entry(names.entry(spec, pair, kernel.is_backward), pair, dtype_code(spec, pair))
 
     return [
-        Launcher(kernel, [entry(pair, kernel) for pair in pairs(spec, kernel.is_backward)])
+        Launcher(kernel, [entry(pair, kernel) for pair in kernel_pairs(spec, kernel.is_backward)])
         for kernel in names.kernels(spec)
     ]
 

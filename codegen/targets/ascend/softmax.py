@@ -20,7 +20,7 @@ class SoftmaxPlan(Plan):
     def buffers(self, schedule: Schedule) -> Table:
         slots = Slots.TILED if self.schedules == (Schedule.FULL_LOAD,) else Slots.DOUBLE
         inputs, output = self._inputs(Slots.RING if schedule is Schedule.AUTO else slots), self._output(slots)
-        others = [*self._of_statistics(schedule), *self._of_schedule(schedule), *self._scratch()]
+        others = [*self._of_statistics(schedule), *self._of_schedule(schedule), *self._flags(), *self._scratch()]
         if not self.chip.needs_scratch:
             return Table((inputs, *others, output))
         wide = Need.WIDE_OR_PACKED if self.packs else Need.WIDE
@@ -41,6 +41,17 @@ class SoftmaxPlan(Plan):
             yield from (*self._batch_buffers(), *self._team_buffers())
         elif self.packs:
             yield self._packed()
+
+    def _flags(self) -> Iterator[Buffer]:
+        if self.spec.saves_replaced:
+            length = Length.SECTIONS if self.packs and self.chip.section_align > 1 else Length.STATS
+            position = "VECIN" if self.backward else "VECOUT"
+            yield Buffer("replacedQueue", "`replaced`, as it is copied", length, position=position, slots=Slots.ONE)
+            yield Buffer("replacedBuf", "`replaced`, in the order of the statistics", length, shared=True)
+
+    @property
+    def copies_values(self) -> bool:
+        return self.shares_tiles or self.spec.saves_replaced
 
     @abstractmethod
     def _of_statistics(self, schedule: Schedule) -> Iterator[Buffer]: ...
@@ -78,7 +89,7 @@ class ForwardPlan(SoftmaxPlan):
 
     @property
     def sweeps(self) -> list[str]:
-        return ["Add", "Sub", "Mul", "Max"] if self.op.reuses_exps else ["Add", "Sub", "Max"]
+        return ["Add", "Sub", *["Mul"] * self.op.reuses_exps, "Max", *["Keep"] * self.clears_filled]
 
     @property
     def keeps_exps(self) -> list[bool]:
@@ -97,13 +108,14 @@ class ForwardPlan(SoftmaxPlan):
             f"{chip}/apply.j2": scratch,
             f"{reduction}/exp_sub.j2": scratch,
             f"{chip}/fill.j2": not scratch and schedules != {Schedule.FULL_LOAD},
-            f"{chip}/copy.j2": self.shares_tiles or (scratch and (online or folds)),
+            f"{chip}/copy.j2": self.copies_values or (scratch and (online or folds)),
             f"{chip}/spread.j2": folds,
             f"{reduction}/merge.j2": self.batches_chunks or (online and folds),
             f"{reduction}/collapse.j2": online and folds,
             f"{reduction}/unfold.j2": max_first and folds,
             f"{chip}/normaliser.j2": scratch,
             f"{chip}/normalise.j2": False in self.keeps_exps,
+            f"{chip}/find_replaced.j2": self.spec.saves_replaced and not scratch,
             f"{chip}/pack.j2": self.packs,
         }
         return [template for template, needed in wanted.items() if needed]
@@ -122,7 +134,7 @@ class ForwardPlan(SoftmaxPlan):
         return schedule is Schedule.FULL_LOAD and self.op.reuses_exps
 
     def _of_statistics(self, schedule: Schedule) -> Iterator[Buffer]:
-        for statistic in self.statistics:
+        for statistic in self.reduction.statistics:
             if schedule is Schedule.RECOMPUTE and statistic == "sum":
                 yield Buffer("xSumBuf", "a sum for each level of the tree", Length.TREE)
             else:

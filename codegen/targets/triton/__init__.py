@@ -22,6 +22,6 @@ def generate(spec: Spec) -> dict[str, str]:
             fills={pair.res: literal(spec.adjust.fill(pair.res)) for pair in spec.dtypes},
         )
     else:
-        front = Front(spec, "triton/hooks.j2", saves_replaced=True)
+        front = Front(spec, "triton/hooks.j2")
         text = render("triton/module.py.j2", spec, front=front, plan=Plan(spec, front), largest_tile=GPU_TILE_ELEMENTS)
     return {f"{spec.name}.py": text}

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from codegen.dtypes import DType
 from codegen.ops.pytorch import Front, Stage
+from codegen.ops.softmax.adjust import mask_maxima
 from codegen.spec import SoftmaxSpec
 
 T = TypeVar("T")
@@ -78,6 +79,7 @@ class Kernels:
 
         self.has_index = "index" in stage.operands
         self.prologue = "index" if self.has_index else "masks" if stage.masks or spec.causal else "none"
+        self.finds_mask_max = spec.fills_by_mask and not stage.suffix
         self.skips = self.has_index or spec.causal  # whether a tile may need only its first positions, or none
         # Differences from the max are scaled, unless the scale came before an added mask.
         self.scales = spec.scale and not (spec.has_added_mask and stage.masks)
@@ -107,7 +109,9 @@ class Plan:
         self.chunk_r = chunk_length(spec)
         self.max_block_a0 = _floor_power_of_two(spec.chunk.a0)
         self.maxima: dict[DType, list[str]] = {}
+        self.mask_maxima: dict[DType, list[str]] = {}
         self.fills: dict[DType, str] = {}
         if adjust := spec.adjust:
             self.maxima = _if_different({p.input: [*map(literal, adjust.values(p.input))] for p in spec.dtypes})
+            self.mask_maxima = _if_different({mask: [*map(literal, each)] for mask, each in mask_maxima(spec).items()})
             self.fills = _if_different({p.output: literal(adjust.fill(p.output)) for p in spec.dtypes})
