@@ -3,11 +3,11 @@
 import io
 import os
 import shutil
-import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from codegen import disk
 from codegen.errors import InputError
 from codegen.spec import Spec
 
@@ -49,13 +49,8 @@ def write_whole(path: Path, write: Callable[[BinaryIO], object]) -> None:
     target = Path(os.path.realpath(path))  # a symlink stays, and what it points to is replaced
     if target.is_symlink() or not target.parent.is_dir():
         raise InputError(f"{path} is a symlink that leads to no folder; give another file")
-    staged = target.with_name(f".saving-{zlib.crc32(os.fsencode(target.name)):08x}")
-    staged.unlink(missing_ok=True)  # a run that was killed may have left it
-    try:
-        with staged.open("xb") as file:
-            write(file)
+    disk.clear_staging(target)
+    with disk.replacing(target) as staged, staged.open("wb") as file:
+        write(file)
         if target.exists():
             shutil.copymode(target, staged)
-        os.replace(staged, target)
-    finally:
-        staged.unlink(missing_ok=True)

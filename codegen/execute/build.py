@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from codegen import model
+from codegen import disk, model
 from codegen.chips import Chip
 from codegen.errors import CodegenError, KernelFault, Trouble
 from codegen.execute import cache, children
@@ -47,9 +47,7 @@ def build(files: Mapping[str, str], main: str, chip: Chip, flags: Sequence[str] 
     command = [*compiler(), *model.FLAGS, f"-D__NPU_ARCH__={chip.arch}", *flags]
 
     def make(program: Path) -> None:
-        for name, text in files.items():
-            (program.parent / name).parent.mkdir(parents=True, exist_ok=True)
-            (program.parent / name).write_text(text, encoding="utf-8")
+        disk.place(program.parent, files)
         _builds[tuple(command)] += RUNNER in files[main]
         quicker = _precompiled(tuple(command)) if _builds[tuple(command)] > PLAIN_BUILDS else []
         done = _compile([*command, *quicker], program.parent, main, "-o", program.name)

@@ -47,8 +47,12 @@ class Ended(NamedTuple):
     errors: str
 
 
+def is_stopped() -> bool:
+    return hasattr(_task, "stopping") and _task.stopping.is_set()
+
+
 def check_stopped() -> None:
-    if hasattr(_task, "stopping") and _task.stopping.is_set():
+    if is_stopped():
         raise Stopped
 
 

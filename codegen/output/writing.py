@@ -1,40 +1,39 @@
 """Writes all of the output or none of it, and keeps a copy of each edited file that it replaces.
 
-Each file is written aside and renamed into place, so none is ever seen half-written. An error or Ctrl-C puts the old
-files back. A run that is killed leaves some old files and some new ones, and the next run completes the work.
+An error or Ctrl-C puts the old files back. A run that is killed leaves some old files and some new ones, and the next
+run completes the work.
 """
 
 import itertools
 import os
-import re
 import shutil
-import sys
-import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from filelock import FileLock
+
+from codegen import disk
 from codegen.errors import CodegenError
 from codegen.output.changes import KEPT_EDITS, Changes, compare
-
-_STAGING = ".staging-"
 
 
 def update(out: Path, outputs: Mapping[str, Mapping[str, str]]) -> list[Changes]:
     """`outputs` has the files of each folder under `out`."""
     with ExitStack() as at_the_end, ExitStack() as undo:
+        # A parallel build may start several runs, and they take turns. The lock is a file, so it is kept out of `out`.
+        with suppress(OSError, RuntimeError):  # generating needs no cache
+            at_the_end.enter_context(FileLock(disk.cache_folder() / "output.lock", disk.LOCK_SECONDS))
         _make_folder(out, undo)
-        _wait_for_other_runs(out, at_the_end)
         batch = [compare(out / name, files) for name, files in outputs.items()]
         if foreign := [path for changes in batch for path in changes.foreign]:
             text = "was not written by softmax-codegen, so it stays; move it away, or choose another --out"
             raise CodegenError("\n".join(f"{path}: {text}" for path in foreign))
-        _clear_staging(out)
         for changes in batch:
+            disk.clear_staging(changes.folder)
             if changes.written or changes.removed:
-                staging = Path(at_the_end.enter_context(tempfile.TemporaryDirectory(prefix=_STAGING, dir=out)))
-                _keep_edits(changes, staging, undo)
-                _swap_in(changes, staging, undo)
+                _keep_edits(changes, undo)
+                _swap_in(changes, at_the_end.enter_context(disk.staging(changes.folder)), undo)
         undo.pop_all()
         for changes in batch:
             for path in changes.removed:
@@ -43,26 +42,7 @@ def update(out: Path, outputs: Mapping[str, Mapping[str, str]]) -> list[Changes]
     return batch
 
 
-def _wait_for_other_runs(out: Path, at_the_end: ExitStack) -> None:
-    """A parallel build may start several. Each would take the others' staging folders for left-overs."""
-    if sys.platform != "win32":
-        import fcntl
-
-        with suppress(OSError):  # some network file systems cannot lock a folder
-            descriptor = os.open(out, os.O_RDONLY)
-            at_the_end.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-
-
-def _clear_staging(out: Path) -> None:
-    """Removes what a killed run left behind."""
-    for folder in out.glob(f"{_STAGING}*"):
-        with suppress(OSError):  # it is another user's, or no folder
-            if all(re.fullmatch(r"\d+\.(old|new)", name) for name in os.listdir(folder)):
-                shutil.rmtree(folder)
-
-
-def _keep_edits(changes: Changes, staging: Path, undo: ExitStack) -> None:
+def _keep_edits(changes: Changes, undo: ExitStack) -> None:
     """Each run has a numbered folder of its own. The added suffix hides a copy from builds and from imports."""
     numbered = (changes.folder / KEPT_EDITS / str(number) for number in itertools.count(1))
     folder = next(folder for folder in numbered if not os.path.lexists(folder))
@@ -70,7 +50,8 @@ def _keep_edits(changes: Changes, staging: Path, undo: ExitStack) -> None:
         copy = changes.copies[path] = folder / f"{path.relative_to(changes.folder)}.kept"
         _make_folder(copy.parent, undo)
         undo.callback(_remove_needless_copy, copy, path)
-        os.replace(shutil.copy2(path, staging / "0.new"), copy)
+        with disk.replacing(copy, beside=changes.folder) as staged:
+            shutil.copy2(path, staged)
 
 
 def _remove_needless_copy(copy: Path, path: Path) -> None:
@@ -78,18 +59,17 @@ def _remove_needless_copy(copy: Path, path: Path) -> None:
         copy.unlink()
 
 
-def _swap_in(changes: Changes, staging: Path, undo: ExitStack) -> None:
+def _swap_in(changes: Changes, backups: Path, undo: ExitStack) -> None:
     for index, path in enumerate([*changes.written, *changes.removed]):
-        old, new = staging / f"{index}.old", staging / f"{index}.new"
         _make_folder(path.parent, undo)
         # The way back is noted first, because Ctrl-C may come between any two lines.
         if path.exists():
-            undo.callback(os.replace, shutil.copy2(path, old), path)
+            undo.callback(os.replace, shutil.copy2(path, backups / str(index)), path)
         else:
             undo.callback(path.unlink, missing_ok=True)
         if path in changes.written:
-            new.write_bytes(changes.written[path])
-            os.replace(new, path)
+            with disk.replacing(path, beside=changes.folder) as staged:
+                staged.write_bytes(changes.written[path])
         else:
             path.unlink()
 

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from codegen import model
+from codegen import disk, model
 from codegen.arrays import Shape
 from codegen.chips import Chip
 from codegen.errors import KernelFault
 from codegen.execute import children
 from codegen.execute.ascend import LAUNCHER
 from codegen.execute.build import SECONDS, compiler
-from codegen.execute.pytorch.npu_build import place
 from codegen.ops.parts import calls_of
 from codegen.spec import Spec
 from codegen.verify.checks import Check
@@ -34,7 +33,7 @@ def _run(chip: Chip, files: Mapping[str, str], shape: Shape) -> float:
         ["./demo.out", *map(str, shape if shape.a0 > 1 else shape[:2])],
     ]
     with tempfile.TemporaryDirectory() as folder:
-        place(Path(folder), {name: text.encode() for name, text in files.items()})
+        disk.place(Path(folder), files)
         for step in steps:
             done = children.run(step, "", Path(folder), SECONDS, {"LC_ALL": "C", "TMPDIR": folder})
             if done.status < 0 or children.shortage("", done.errors):

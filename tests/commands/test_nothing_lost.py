@@ -192,6 +192,12 @@ def test_runs_at_the_same_time_all_succeed(home):
     assert list(kept().values()) == [edited]
 
 
+def test_generating_needs_no_cache(home, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home / "a.yaml"))
+    assert main(["a.yaml", "--out", "fresh"]) == 0
+    assert snapshot(home / "fresh") == snapshot(home / "generated")
+
+
 def run_to(output):
     np.save("x.npy", np.zeros((1, 4), np.float16))
     return main(["run", str(SPECS / "ara_online_fp16.yaml"), "--input", "x.npy", "--output", output])

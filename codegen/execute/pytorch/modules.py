@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import RLock
 from types import ModuleType
 
-from codegen import header
+from codegen import disk, header
 from codegen.arguments.choose import choose_target
 from codegen.chips import CHIPS, Chip
 from codegen.errors import CodegenError, InputError
@@ -47,7 +47,7 @@ def npu_module(spec: Spec, chip: Chip, files: Mapping[str, str]) -> ModuleType:
         if (taken := torch._C._get_privateuse1_backend_name()) != "privateuseone":
             raise CodegenError(f"PyTorch has room for one added device, and `{taken}` has taken it in this process")
         _imported("torch_npu", npu_build.stand_in() / "torch_npu/__init__.py")
-    npu_build.place(library.parent, {"module.py": header.without(files["pytorch/__init__.py"]).encode()})
+    disk.place(library.parent, {"module.py": header.without(files["pytorch/__init__.py"])})
     return _imported(f"{names.package(spec)}_{library.parent.stem}", library.with_name("module.py"))
 
 

@@ -6,12 +6,12 @@ import os
 import shlex
 import shutil
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from codegen import header, model
 from codegen.chips import Chip
+from codegen.disk import place
 from codegen.errors import CodegenError, Trouble
 from codegen.execute import cache, children
 from codegen.execute.build import compiler
@@ -31,8 +31,8 @@ def stand_in() -> Path:
 
     sources = {name: data for name, data in files.items() if not name.endswith(".py")}
     library = cache.kept(_key(command, sources), "libtorch_npu.so", make)
-    version = f"__version__ = {importlib.metadata.version('torch').partition('+')[0]!r}\n".encode()
-    place(library.parent / "torch_npu", files | {"lib/libtorch_npu.so": library.read_bytes(), "version.py": version})
+    version = f"__version__ = {importlib.metadata.version('torch').partition('+')[0]!r}\n"
+    place(library.parent / "torch_npu", {**files, "lib/libtorch_npu.so": library.read_bytes(), "version.py": version})
     return library.parent
 
 
@@ -60,7 +60,7 @@ def with_cann(files: Mapping[str, str]) -> Path:
         raise Trouble("building with CANN needs cmake; install it with `pip install cmake`")
 
     def make(library: Path) -> None:
-        place(library.parent, {name: text.encode() for name, text in files.items()})
+        place(library.parent, files)
         options = ["-DCMAKE_BUILD_TYPE=Release", f"-DPython_EXECUTABLE={sys.executable}"]
         _run(["cmake", "-S", "pytorch", "-B", "build", *options], library.parent)
         _run(["cmake", "--build", "build", "--parallel"], library.parent)
@@ -71,19 +71,8 @@ def with_cann(files: Mapping[str, str]) -> Path:
     return cache.kept(_key(cann, torch_npu, os.path.getmtime(torch_npu), files), LIBRARY, make)
 
 
-def place(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Writes the files that are missing or differ, each in one step, since another process may be reading them."""
-    for name, data in files.items():
-        path = folder / name
-        if not (path.is_file() and path.read_bytes() == data):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as written:
-                written.write(data)
-            os.replace(written.name, path)
-
-
 def _binding(files: Mapping[str, str]) -> Path:
-    sources = {name: header.without(files[f"pytorch/{name}"]).encode() for name in ("binding.cpp", "entries.h")}
+    sources = {name: header.without(files[f"pytorch/{name}"]) for name in ("binding.cpp", "entries.h")}
     command = [*_torch_compiler(), "-c", "binding.cpp"]
 
     def make(binding: Path) -> None:
@@ -100,7 +89,7 @@ def _entries(files: Mapping[str, str], chip: Chip) -> Path:
     command = [*compiler(), *flags, *shlex.split(os.environ.get("ASCFLAGS", ""))]
 
     def make(entries: Path) -> None:
-        place(entries.parent, {name: text.encode() for name, text in sources.items()})
+        place(entries.parent, sources)
         _run(["sh", model.FOLDER / "cmake/compile.sh", "pytorch/entries.asc", *command, "-o", entries], entries.parent)
 
     code = {name: header.without(text) for name, text in sources.items()}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from codegen import disk
 from codegen.chips import Chip
 from codegen.errors import KernelFault, Trouble
 from codegen.execute.pytorch import npu_build
@@ -30,7 +31,7 @@ class PackageProgram(ModuleProgram):
             if found := re.search(r"^.*(:\d+: (fatal )?error: |undefined reference).*", str(trouble), re.MULTILINE):
                 raise KernelFault(f"[does-not-compile] {found[0]}") from None
             raise
-        npu_build.place(library.parent, {"checked.py": files[MODULE].encode()})
+        disk.place(library.parent, {"checked.py": files[MODULE]})
         self.path = str(library.with_name("checked.py"))
 
     def _run(self, function: str, setup: Setup, elements: int, *arguments: object) -> Any:
