@@ -4,7 +4,6 @@ Every scalar stays the text that was typed. YAML 1.1 would turn `0xFBFF` into a 
 """
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import yaml
@@ -88,13 +87,15 @@ def _refuse_full_width(text: str) -> None:
 def _without_free_text(text: str) -> str:
     """Everything else keeps its line and column."""
     key = ""
-    with suppress(yaml.YAMLError):  # it is reported later
+    try:
         for token in yaml.scan(text, yaml.SafeLoader):
             if isinstance(token, yaml.ScalarToken):
                 if key == _FREE_TEXT:
                     start, end = token.start_mark.index, token.end_mark.index
                     return text[:start] + re.sub(r"\S", " ", text[start:end]) + text[end:]
                 key = token.value.lower()
+    except yaml.MarkedYAMLError as error:  # It is reported later. What follows it may be free text.
+        return text[: error.problem_mark.index] if error.problem_mark else text
     return text
 
 
@@ -118,6 +119,8 @@ def _check_limits(depth: int, values: int, mark: yaml.Mark) -> None:
 def _syntax_advice(error: yaml.MarkedYAMLError) -> str:
     if "'\\t'" in str(error.problem):
         return "YAML does not allow a tab here; use spaces"
+    if "'`'" in str(error.problem):
+        return "remove the backticks, which are Markdown and not YAML"
     cause = " ".join(filter(None, (error.context, error.problem)))
     return f"not valid YAML: {cause}; check the indentation, colons and brackets"
 

@@ -23,7 +23,7 @@ class Edits:
 
 def edits_of(spec: Spec, target: str, files: Mapping[str, str]) -> Edits:
     ours = generate_target(spec, target)
-    edited = {name for name, text in files.items() if _code(text) != _code(ours.get(name, ""))}
+    edited = {name for name in {*files, *ours} if _code(files.get(name, "")) != _code(ours.get(name, ""))}
     if target == "triton":
         return Edits(False, False, sorted(edited - ours.keys()))
     kernels, demo = _included(files, [LAUNCHER]), _included(files, [DEMO])

@@ -72,7 +72,7 @@ def print_verdict(console: Console, results: Sequence[Result]) -> None:
             verdict = "Partly checked" if result.edits.not_run else "Passed"
             say(f"{verdict}: {heading}, {ran} checks against float64 NumPy on {result.ran_on}{rules}.")
         if result.edits.not_run:
-            say(f"Edited or added, and not run: {', '.join(result.edits.not_run)}.", "yellow")
+            say(f"Edited, added or missing, and not run: {', '.join(result.edits.not_run)}.", "yellow")
     if any(result.target != "triton" for result in results):
         say("Not checked: that CANN compiles the Ascend C, how fast it is, or the last bit of Exp. No NPU ran it.")
     if any(result.target == "triton" and "interpreter" in result.ran_on for result in results):

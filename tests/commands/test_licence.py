@@ -6,17 +6,19 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from homes import SPEC
-from support import spec_of, succeed
+from support import program, spec_of, succeed
 
-from codegen import SpecError, generate
+from codegen import SpecError, generate, run
 from codegen.cli import main
+from codegen.verify import launcher
 
 PACKAGE = "op: logsumexp\ndtypes: fp16\ntorch_npu: true\n"
 HARD_TEXTS = [
     "-*- coding: utf-7 -*- +AAo-raise\ncoding=nonsense",
-    "!/bin/sh\n#!/bin/sh\n// Copyright\n# Copyright\n*/ x /*",
+    "!/bin/sh\n#!/bin/sh\n// Copyright\n# Copyright\n*/ x /* --> <!--",
     "a \\\nb \\ \t\nc ??/\nd \\",
     "[[\n#[[\n[=[\n]] x",
     "a\rb\r\nc\fd\ve\x85f\u2028g\u2029h\x1ci",
@@ -75,3 +77,16 @@ def test_a_licence_is_checked_and_an_edit_to_it_is_kept(home):
 def test_mistakes_at_a_licence_are_named(typed, cause):
     with pytest.raises(SpecError, match=cause):
         spec_of(f"dtypes: fp16\nlicense_header: {typed}\n")
+
+
+def test_a_mistake_above_a_licence_is_not_blamed_on_its_text():
+    with pytest.raises(SpecError, match=r":1:1: remove the backticks"):
+        spec_of("```yaml\ndtypes: fp16\nlicense_header: a\uff1ab\n```\n")
+
+
+@pytest.mark.full
+def test_a_licensed_folder_runs_on_every_target():
+    spec = spec_of(with_licence("\n".join(["Notice <<< 1", *HARD_TEXTS]), SPEC))
+    assert all((run(spec, np.zeros((1, 4, 1)), target) == 0.25).all() for target in spec.targets)
+    for check in launcher.checks(program(spec, "ascend950"), spec.dtypes[0]):
+        check.run()

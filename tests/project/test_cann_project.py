@@ -305,23 +305,22 @@ def stubbed_project(name, folder):
 
 
 @pytest.mark.parametrize(
-    ("name", "target", "header"),
+    ("name", "target"),
     [
-        ("debug", "debug", "debug"),
-        ("ascendcl", "ascendcl_kernels", "ascendcl"),
-        pytest.param("all", "all_kernels", "all_kernels", marks=pytest.mark.full),
+        ("debug", "debug"),
+        ("ascendcl", "ascendcl_kernels"),
         *(
-            pytest.param(name, name + suffix, name, marks=pytest.mark.full)
-            for suffix, names in [("", "optimized general PRIVATE SHARED"), ("_kernels", "tiling_api preinstall")]
+            pytest.param(name, name + suffix, marks=pytest.mark.full)
+            for suffix, names in [("", "optimized general PRIVATE SHARED"), ("_kernels", "all tiling_api preinstall")]
             for name in names.split()
         ),
     ],
 )
-def test_a_name_that_means_something_to_cmake_builds(name, target, header, tmp_path):
+def test_a_name_that_means_something_to_cmake_builds(name, target, tmp_path):
     source = stubbed_project(name, tmp_path)
     assert demo(build(source, tmp_path / "build")).returncode == 0
     assert (tmp_path / f"build/lib{target}.so").exists()
-    assert (source / f"host/{header}_launch.h").exists()
+    assert (source / f"host/{target}_launch.h").exists()
 
 
 def test_cxx_compiles_the_kernels_and_an_edited_header_rebuilds_them(tmp_path):

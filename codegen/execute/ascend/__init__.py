@@ -77,10 +77,10 @@ def _fields(kernel: names.Kernel, files: Mapping[str, str]) -> list[str]:
     return re.findall(r"^\s*int64_t (\w+)\b", files.get(f"{kernel.folder}softmax_v2_tiling_data.h", ""), re.MULTILINE)
 
 
-def _for_the_model(source: str) -> str:
-    """kernel<<<...>>> is the one thing that g++ cannot parse. A comment is matched too, so that it stays as it is."""
-    launch = r"//[^\n]*|(\w+(?:<[^<>]*>)?)\s*<<<(.*?)>>>"
-    return re.sub(launch, lambda m: f"RUNNER_LAUNCH(({m[1]}), {m[2]})" if m[1] else m[0], source, flags=re.DOTALL)
+def _for_the_model(text: str) -> str:
+    """kernel<<<...>>> is the one thing that g++ cannot parse. A comment stays, since it may hold half of one."""
+    pattern = r"(?s)//[^\n]*|(\w+(?:<[^<>]*>)?)\s*<<<(.*?)>>>"
+    return re.sub(pattern, lambda found: found.expand(r"RUNNER_LAUNCH((\1), \2)") if found[1] else found[0], text)
 
 
 class AscendProgram:

@@ -18,10 +18,10 @@ C_TYPES: dict[DType | Exact, str] = {
 }
 FLAG_BYTES = 32  # what each core of the standalone adjust kernel writes to say whether it matched a row
 
-# A CMake target cannot have one of these names. The launch header follows the first set only, as it always has.
-_TAKEN = {"all", "clean", "help", "install", "test", "package", "demo", "platform", "register", "m", "dl"}
-_ALSO_TAKEN = {
-    *("tiling_api", "graph_base", "ascendcl"),  # libraries that the project links
+# A CMake target cannot have one of these names.
+_TAKEN = {
+    *("all", "clean", "help", "install", "test", "package", "demo"),
+    *("platform", "register", "m", "dl", "tiling_api", "graph_base", "ascendcl"),  # libraries that the project links
     *("ALL_BUILD", "INSTALL", "PACKAGE", "RUN_TESTS", "ZERO_CHECK"),  # targets that CMake makes for some generator
     *("edit_cache", "rebuild_cache", "preinstall", "package_source"),
 }
@@ -158,14 +158,13 @@ def namespace(spec: Spec, backward: bool = False) -> str:
 
 
 def launch_header(spec: Spec) -> str:
-    name = distinct_name(spec)
-    return f"{name}_kernels_launch.h" if name in _TAKEN else f"{name}_launch.h"
+    return f"{library(spec)}_launch.h"
 
 
 def library(spec: Spec) -> str:
     """The CMake target."""
     name = distinct_name(spec)
-    return f"{name}_kernels" if name in _TAKEN | _ALSO_TAKEN else name
+    return f"{name}_kernels" if name in _TAKEN else name
 
 
 def package(spec: Spec) -> str:
