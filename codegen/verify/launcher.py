@@ -85,7 +85,10 @@ def _bad_calls(program: AscendProgram, pair: AnyPair, shape: Shape, with_buffer:
     """Each gets its status, and only the one whose launch fails gets as far as that."""
     kernel, good = program.kernel, LauncherCall(pair, shape, Platform.of(program.chip))
     unusable = [Shape(-1, 0, 1), Shape(0, -1, 1), Shape(0, 16, -1), Shape(2**40, 2**40, 1)]
-    wanted = [(replace(good, shape=each), Status.OK) for each in (*EMPTY_SHAPES, Shape(0, 0, 0))]
+    if program.spec.is_fused:  # its empty slices have results, which would stay unwritten
+        unusable += [each for each in EMPTY_SHAPES if each.r == 0]
+    empty = [each for each in (*EMPTY_SHAPES, Shape(0, 0, 0)) if each not in unusable]
+    wanted = [(replace(good, shape=each), Status.OK) for each in empty]
     wanted += [(replace(good, shape=each), Status.UNUSABLE_SHAPE) for each in unusable]
     wanted += [(replace(good, platform=Platform(0, 0)), Status.NO_DEVICE)]
     wanted += [(replace(good, other_chip=True), Status.WRONG_CHIP)]

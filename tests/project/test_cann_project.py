@@ -99,9 +99,11 @@ def test_a_demo_checks_the_forward_and_the_backward(name, target, tmp_path):
     command(tmp_path / "a.yaml", "--out", tmp_path)
     folder = build(tmp_path / "a" / target, tmp_path / "build")
     rows_only = "[A R]" in demo(folder, "x").stderr
-    for shape in [(1166, 20), (7, 100), (2, 0)] if rows_only else [(3, 50, 7), (3, 9001, 1), (2, 0, 3)]:
+    for shape in [(1166, 20), (7, 100), (2, 0)] if rows_only else [(3, 50, 7), (3, 9001, 1), (2, 3, 0)]:
         done = demo(folder, *shape)
         assert (done.returncode, done.stdout.count("PASS")) == (0, 2), done.stdout + done.stderr
+    if name in ("log_prob", "cross_entropy", "logsumexp"):  # an empty slice has a result, which no kernel writes
+        assert "cannot use this shape" in demo(folder, 2, 0, 3).stderr
 
 
 def test_every_kind_of_demo_compiles(tmp_path):
@@ -249,7 +251,13 @@ def test_two_specs_with_one_entry_keep_their_own_code_and_a_bad_launch_has_its_s
         (tmp_path / f"caller{index}.cpp").write_text(caller)
     assert command(*tmp_path.glob("*.yaml"), "--out", tmp_path).stderr == ""
     (tmp_path / "main.cpp").write_text(PROGRAM)
-    succeed(build(parent_of(tmp_path, *sources, links="a_fp32 a"), tmp_path / "build") / "user")
+    folder = build(parent_of(tmp_path, *sources, links="a_fp32 a"), tmp_path / "build")
+    succeed(folder / "user")
+
+    for index in range(2):  # as static libraries, the two must not link
+        succeed("ar", "rc", f"{index}.a", *folder.glob(f"part{index}/**/launch.asc.o"), cwd=folder)
+    words = ["g++", *folder.glob("CMakeFiles/user.dir/*.o"), "0.a", "1.a"]
+    assert "multiple definition of `a_fp32'" in subprocess.run(words, capture_output=True, text=True, cwd=folder).stderr
 
 
 @pytest.mark.parametrize(
