@@ -10,7 +10,11 @@ from benchmarks import sm90
 from benchmarks.gpu_cases import GpuCase, gpu_cases
 from codegen.arrays import Shape
 from codegen.dtypes import DType
+from codegen.errors import KernelFault
+from codegen.execute.pytorch.views import View
+from codegen.execute.triton import TritonProgram
 from codegen.explain.triton import instructions_per_element
+from codegen.generation import generate_target
 
 
 @pytest.mark.parametrize("architecture", ["sm_80", "sm_90", "gfx942"])
@@ -36,6 +40,33 @@ def test_common_tensors_take_one_launch_that_memory_limits(case, most_instructio
     (launch,) = sm90.compile_case(case, backward)
     assert instructions_per_element([launch], case.elements) <= most_instructions
     assert min(launch.load_bits, launch.store_bits) >= bits and not launch.spilled_bytes
+
+
+@pytest.mark.parametrize("architecture", ["gfx942", pytest.param("sm_80", marks=pytest.mark.full)])
+def test_a_transposed_tile_fits_in_shared_memory_and_a_larger_one_is_refused(architecture):
+    spec, view = spec_of(dtypes="fp32"), View((2048, 2048), (1, 2048))
+    assert all(
+        kernel.shared_bytes <= 65536 for kernel in program(spec, "triton").compile(spec.dtypes[0], view, architecture)
+    )
+    ((name, text),) = generate_target(spec, "triton").items()
+    edited = TritonProgram(spec, {name: text.replace("LARGEST_TURNED = 16384", "LARGEST_TURNED = 32768")})
+    with pytest.raises(KernelFault, match=r"\[shared-memory\] _resident_kernel needs 131072 bytes"):
+        edited.compile(spec.dtypes[0], view, architecture)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "keys",
+    [{"algorithm": "full_load"}, {"batch_invariant": True}, {"mask": "add"}, {"op": "log_prob", "entropy": True}],
+    ids=str,
+)
+def test_the_largest_tiles_fit_in_shared_memory(keys):
+    spec = spec_of(**keys, dtypes="fp32", autograd=True)
+    module = program(spec, "triton")
+    for r in (1024, 2048, 32768):
+        for compile_one in (module.compile, module.compile_backward):
+            kernels = compile_one(spec.dtypes[0], View((4096, r), (1, 4096)), "gfx942")
+            assert max(kernel.shared_bytes for kernel in kernels) <= 65536
 
 
 @pytest.mark.full

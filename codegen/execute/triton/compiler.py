@@ -20,6 +20,7 @@ from triton.backends.compiler import GPUTarget
 from triton.runtime.errors import PTXASError
 
 BATCH_CHUNKS = 64  # as in the generated modules
+MOST_SHARED_BYTES = 64 << 10  # all that gfx942 has; sm_86 and sm_89 give a program 99 KB
 ARCHITECTURES = {
     "sm_80": GPUTarget("cuda", 80, 32),
     "sm_90": GPUTarget("cuda", 90, 32),
@@ -71,6 +72,10 @@ def compile_launches(call: Callable[[], object], architecture: str) -> list[dict
             raise error from None
         except (PTXASError, OSError, RuntimeError, subprocess.CalledProcessError) as error:
             raise CompilerTrouble(error) from None
+        assert compiled.metadata.shared <= MOST_SHARED_BYTES, (
+            f"[shared-memory] {kernel.__name__} needs {compiled.metadata.shared} bytes of shared memory on "
+            f"{architecture}, and some GPUs have only {MOST_SHARED_BYTES}; make its tile smaller"
+        )
         launch = {"name": kernel.__name__, "programs": math.prod(grid), "warps": compiled.metadata.num_warps}
         tile = [named[name] for name in ("BLOCK_A1", "BLOCK_R", "BLOCK_A0") if name in named]
         launches.append(launch | usage | {"tile": tile, "shared_bytes": compiled.metadata.shared})
