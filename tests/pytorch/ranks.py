@@ -60,10 +60,14 @@ def run(rank, target, device, mode, store):
             compiled = torch.compile(log_prob, fullgraph=True, backend="aot_eager")
             outcomes.append(with_gradient(compiled, shard, index, **sharded))
 
-        has_gradient = want.logsumexp.isfinite().unsqueeze(dim)
         for got, dx in outcomes:
             assert_close(got, want, equal_nan=True)
-            assert_close(dx.where(has_gradient, 0), whole_dx.narrow(dim, start, length).where(has_gradient, 0))
+            assert_close(dx, whole_dx.narrow(dim, start, length), equal_nan=True)
+
+    # Every rank claims the classes 0 and 1, and none has class 2.
+    x, index = torch.zeros(2, 2, device=device), torch.tensor([1, 2], device=device)
+    got, dx = with_gradient(log_prob, x, index, group=group, class_start=0)
+    assert got.log_prob.isnan().all() and dx.isnan().all()
     distributed.destroy_process_group()
 
 

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from codegen.arrays import Array, Arrays, Shape, rounded
+from codegen.dtypes import DType
 from codegen.ops import op_of
 from codegen.ops.bounds import largest
 from codegen.ops.fused import IGNORE_INDEX
+from codegen.ops.log_prob.gradient import gradient_names
 from codegen.ops.parts import Case, Steps
 from codegen.ops.softmax import cases as softmax
 from codegen.ops.softmax.cases import INF, NAN, gradient_shapes, steps
+from codegen.ops.softmax.options import scaled
 from codegen.spec import Pair, SoftmaxSpec
 
 __all__ = ["gradient_shapes", "hard", "sample", "sized", "steps", "typical_shapes", "varied"]
@@ -85,11 +89,43 @@ def _spoilt(slices: Array, index: list[int]) -> Array:
     return np.where(np.equal(index, IGNORED)[:, None], np.resize([NAN, INF, -INF], len(index))[:, None], slices)
 
 
+def _with_gradients(
+    spec: SoftmaxSpec, pair: Pair, name: str, rows: Sequence[tuple[ArrayLike, int, Sequence[float]]], scale: float = 1
+) -> Iterator[Case]:
+    """Each row is a slice, its index, and the gradient that arrives for each result."""
+    slices, index, gradients = zip(*rows, strict=True)
+    for case in softmax.laid_out(spec, name, rounded(np.array(slices, np.float64), pair.input), scaled(spec, scale)):
+        arriving = rounded(np.transpose(gradients), DType.FP32).reshape(-1, case.shape.a1, case.shape.a0)
+        inputs = _with_index(spec, case.inputs(), index) | dict(zip(gradient_names(spec), arriving, strict=True))
+        yield Case(case.name, case.shape, inputs.copy)
+
+
+def _hard_gradients(spec: SoftmaxSpec, pair: Pair) -> Iterator[Case]:
+    count, huge = len(gradient_names(spec)), largest(pair.input)
+    # Only zeros, and then each result alone. Two that cancel are not zeros.
+    arriving = [[-0.0] * count, *(1.5 * np.eye(count)).tolist(), [2, -2, 0][:count], [2, 2, 0][:count]]
+    for length in (3, 2100):
+        plain, peak = softmax.noise(length), np.r_[0, [-INF] * (length - 1)]
+        spoilt = [np.r_[plain[1:], NAN], np.r_[INF, plain[1:]], np.full(length, -INF)]
+        kinds = {"no finite sum": [(values, 1) for values in spoilt]}
+        if op_of(spec).takes("index"):
+            kinds["bad indices"] = [(plain, length), (peak, -1), (plain, 0)]
+        for kind, slices in kinds.items():
+            rows = [(*each, gradients) for each, gradients in product(slices, arriving)]
+            yield from _with_gradients(spec, pair, f"{kind}, used or not, R = {length}", rows)
+    rows = [([0, 0.5, -9], 1, [sign * 1e6, sign * 3e6, 0][:count]) for sign in (1, -1)]
+    yield from _with_gradients(spec, pair, "a gradient beyond fp16", rows)
+    if spec.scale:
+        rows = [([huge, -huge], index, [1e3] * count) for index in (0, 1)]
+        yield from _with_gradients(spec, pair, "the least scale on the widest values", rows, 1e-36)
+
+
 def hard(spec: SoftmaxSpec, pair: Pair, steps: Steps) -> Iterator[Case]:
     yield from (_indexed(spec, case) for case in softmax.hard(spec, pair, steps))
     for name, slices, index in _hard_slices(spec, pair):
         for case in softmax.laid_out(spec, name, rounded(np.array(slices, np.float64), pair.input), {}):
             yield Case(case.name, case.shape, partial(_with_index, spec, case.inputs(), index))
+    yield from _hard_gradients(spec, pair)
 
 
 def typical_shapes(spec: SoftmaxSpec) -> list[Shape]:

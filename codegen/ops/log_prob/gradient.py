@@ -15,12 +15,21 @@ compare = compare_gradient
 
 
 def incoming(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
-    """Some are NaN where a slice is ignored, which must not reach dx."""
+    """Some are NaN where a slice is ignored, which must not reach dx, and some are 0. A case may bring its own."""
     random, (a1, _, a0) = np.random.default_rng(inputs["x"].shape), inputs["x"].shape
     ignored = inputs["index"] == inputs["ignore_index"] if "index" in inputs else False
     spoilt = np.where(ignored & (random.random((a1, a0)) < 0.5), np.nan, 0)
-    names = (f"d_{result.name}" for result in op_of(spec).results)
-    return {name: rounded(random.normal(1, 2, (a1, a0)) + spoilt, DType.FP32) for name in names}
+    share_of_zeros = 0.1 if a1 * a0 >= 16 else 0  # a 0 would hide one of too few slices
+    unused, found = random.random((a1, a0)) < share_of_zeros, {}
+    for name in gradient_names(spec):
+        is_zero = unused | (random.random((a1, a0)) < share_of_zeros)
+        drawn = np.where(is_zero, 0, random.normal(1, 2, (a1, a0))) + spoilt
+        found[name] = inputs.get(name, rounded(drawn, DType.FP32))
+    return found
+
+
+def gradient_names(spec: SoftmaxSpec) -> list[str]:
+    return [f"d_{result.name}" for result in op_of(spec).results]
 
 
 def saved(spec: SoftmaxSpec, pair: Pair, inputs: Arrays, results: Arrays | None = None) -> Arrays:
@@ -43,5 +52,7 @@ def expected(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
         terms = np.abs(d_logsumexp) + np.abs(d_log_prob) + np.abs(d_entropy) * (found.entropy - log_p)
         dx = scale * (found.p * factor + found.chosen * d_log_prob)
         bound = scale * (5e-5 * (found.p * terms + found.chosen * np.abs(d_log_prob)) + FLOOR * (1 + terms))
-    bound = np.where(np.isfinite(found.log_sum), bound, np.inf)  # such a slice's gradient is not specified
-    return {"dx": np.where(found.ignored, 0, dx), "bound": np.where(found.ignored, 0, bound)}
+    # Where the sum is not finite, p is NaN already.
+    dx = np.where(~found.chosen.any(axis=1, keepdims=True) & (d_log_prob != 0), np.nan, dx)
+    unused = found.ignored | ((d_logsumexp == 0) & (d_log_prob == 0) & (d_entropy == 0))
+    return {"dx": np.where(unused, 0, dx), "bound": np.where(unused, 0, bound)}

@@ -146,6 +146,11 @@ class MapPlan(FusedPlan):
         return (Schedule.MAP,)
 
     @property
+    def gradients(self) -> list[str]:
+        """The names of those that arrive for the op's results."""
+        return [operand.camel for operand in self.slice_inputs if operand.name.startswith("d_")]
+
+    @property
     def factors(self) -> tuple[str, ...]:
         """What the op's own step works out for each slice, from the gradients of its results."""
         return ("weight",) + ("slope",) * self.spec.entropy + ("bonus",) * self.has_index
@@ -159,7 +164,7 @@ class MapPlan(FusedPlan):
 
     @property
     def sweeps(self) -> list[str]:
-        return ["Add"] * self.has_index + ["Sub", "Mul"] + ["Keep"] * self.has_index
+        return ["Add"] * self.has_index + ["Sub", "Mul", "Keep"]
 
     @property
     def shared_steps(self) -> list[str]:
