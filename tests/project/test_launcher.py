@@ -1,4 +1,4 @@
-"""What the launcher remembers, and the host tiling of adjust_softmax_res at the ends of its range."""
+"""What the launcher remembers, and the host's tilings: both chips' in one program, and one at its extremes."""
 
 import re
 
@@ -80,6 +80,31 @@ def test_tilings_are_remembered_for_each_shape_and_platform(tmp_path):
     (folder / "main.cpp").write_text(REMEMBERING)
     succeed("g++", *model.FLAGS, "-O0", "-D__NPU_ARCH__=3510", f"-I{model.INCLUDE}", "main.cpp", cwd=folder)
     succeed(folder / "a.out")
+
+
+ONE_CHIP = """
+#include "{folder}/softmax_v2_tiling.h"
+long LeastUb{index}()
+{{
+    SoftmaxV2AutoTilingData tiling;
+    long ubSize = 1024;
+    while (softmax_tiling::TilingAuto({{1, 16, 1, 0}}, {{ubSize, 1}}, tiling) == 0) ubSize += 1024;
+    return ubSize;
+}}
+"""
+BOTH_CHIPS = """
+#include <cassert>
+long LeastUb0(), LeastUb1();
+int main() { assert(LeastUb0() < LeastUb1()); }  // A2/A3 leaves 8 KiB of UB to the API
+"""
+
+
+def test_one_program_has_each_chips_own_tiling_of_a_spec(tmp_path):
+    for index, target in enumerate(["ascend950", "ascend910b"]):
+        (tmp_path / f"{index}.cpp").write_text(ONE_CHIP.format(folder=ROOT / "generated/auto" / target, index=index))
+    (tmp_path / "main.cpp").write_text(BOTH_CHIPS)
+    succeed("g++", "-std=c++17", "0.cpp", "1.cpp", "main.cpp", cwd=tmp_path)
+    succeed(tmp_path / "a.out")
 
 
 def test_the_adjust_tiling_never_overflows(tmp_path):

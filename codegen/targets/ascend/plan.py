@@ -71,7 +71,7 @@ class Plan(ABC):
 
     @property
     def namespace(self) -> str:
-        return names.namespace(self.spec, self.backward)
+        return f"{names.namespace(self.spec, self.backward)}_{self.chip.folder}"
 
     @property
     def tiling_struct(self) -> str:
