@@ -1,9 +1,10 @@
-"""Prints the tables of docs/performance.md and performance-counts.md, for specs/auto.yaml on each Ascend chip."""
+"""Prints the tables of docs/performance.md, for specs/auto.yaml on each Ascend chip."""
 
 from argparse import ArgumentParser
 from pathlib import Path
 
-from benchmarks import counts, tiling, vendor
+from benchmarks import tiling, vendor
+from benchmarks.shapes import spec_named
 from codegen import CodegenError
 from codegen.arguments.files import read_sources
 from codegen.chips import CHIPS, Chip
@@ -15,12 +16,11 @@ def show(chip: Chip, title: str, table: str) -> None:
 
 
 def report(chip: Chip, sources: Path | None) -> None:
-    spec = counts.shipped("auto")
+    spec = spec_named("auto")
     meter = Meter(spec, chip, read_sources(spec, chip.target, sources) if sources else None)
     results = vendor.predict(meter)
     show(chip, "our predicted time against the vendor's measured time", vendor.table(results))
     show(chip, "the same with assumed constants doubled", vendor.sensitivity_table(meter, results))
-    show(chip, "predicted time and counts", counts.ascend_table(chip, counts.ascend(chip, meter.files)))
     show(chip, "the host tiling, measured on this CPU", tiling.table(tiling.times_us(spec, chip, meter.files)))
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from benchmarks import counts
+from benchmarks.shapes import spec_named
 from benchmarks.tables import markdown
 from codegen.arguments.choose import named_pair
 from codegen.arrays import Shape
@@ -22,7 +22,7 @@ BACKWARD_KINDS = {kind: keys for kind, keys in KINDS.items() if kind != "added m
 
 
 def predicted_us(chip: Chip, keys: dict[str, object], backward: bool) -> list[float]:
-    auto = counts.shipped("auto")
+    auto = spec_named("auto")
     pair = named_pair(auto.dtypes, "bf16")
     spec = auto.model_copy(update={"dtypes": (pair,), "autograd": backward, "torch_npu": False, **keys})
     meter = Meter(spec, chip, backward=backward)

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from statistics import geometric_mean
 
-from benchmarks import counts, vendor
+from benchmarks import vendor
+from benchmarks.shapes import spec_named
 from benchmarks.tables import markdown
 from codegen.arguments.choose import named_pair
 from codegen.chips import ASCEND950, CHIPS, Chip
@@ -23,7 +24,7 @@ def moving_us(constants: Mapping[str, float], read: int, written: int) -> float:
 
 
 def table(chip: Chip) -> str:
-    meter = Meter(counts.shipped("auto"), chip, backward=True)
+    meter = Meter(spec_named("auto"), chip, backward=True)
     rows: list[list[object]] = []
     ratios = []
     for shape, dtype, _ in vendor.timings(ASCEND950):

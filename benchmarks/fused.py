@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from benchmarks import vendor
 from benchmarks.backward import moving_us
-from benchmarks.counts import shipped
+from benchmarks.shapes import spec_named
 from benchmarks.tables import markdown
 from codegen.arguments.choose import named_pair
 from codegen.arrays import Shape
@@ -36,7 +36,7 @@ def _bytes(meter: Meter, operands: Iterable[Operand], shape: Shape) -> int:
 
 
 def log_prob_table(chip: Chip) -> str:
-    meters = [Meter(shipped("log_prob"), chip, backward=backward) for backward in (False, True)]
+    meters = [Meter(spec_named("log_prob"), chip, backward=backward) for backward in (False, True)]
     rows = []
     for shape in SHAPES:
         row = [str(shape)]
@@ -51,7 +51,7 @@ def log_prob_table(chip: Chip) -> str:
 
 def invariance_table(chip: Chip) -> str:
     columns = []
-    for spec in (shipped("auto"), shipped("log_prob")):
+    for spec in (spec_named("auto"), spec_named("log_prob")):
         keys = {"dtypes": (named_pair(spec.dtypes, "bf16"),), "autograd": False, "torch_npu": False}
         usual, invariant = (Meter(spec.model_copy(update=keys | {"batch_invariant": it}), chip) for it in (False, True))
         times = [(_predicted_us(usual, shape), _predicted_us(invariant, shape)) for shape in INVARIANT_SHAPES]
@@ -61,7 +61,7 @@ def invariance_table(chip: Chip) -> str:
 
 if __name__ == "__main__":
     for each in CHIPS.values():
-        cross_entropy = vendor.table(vendor.predict(Meter(shipped("cross_entropy"), each)))
+        cross_entropy = vendor.table(vendor.predict(Meter(spec_named("cross_entropy"), each)))
         print(f"## {each.title}: cross_entropy\n\n{cross_entropy}\n", flush=True)
         print(f"## {each.title}: log_prob with entropy\n\n{log_prob_table(each)}\n", flush=True)
         print(f"## {each.title}: batch_invariant, and its cost\n\n{invariance_table(each)}\n", flush=True)

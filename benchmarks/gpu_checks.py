@@ -1,30 +1,49 @@
-"""Whether a result on the device is right, by PyTorch in float64. A wrong result is never timed."""
+"""Holds a tensor's results and gradient to the bounds of `verify`. NumPy is slow, so it takes a sample of slices."""
 
+from types import ModuleType
+
+import numpy as np
 import torch
 
-from benchmarks.gpu_shared import workloads
+from codegen.arrays import Array, Shape
+from codegen.bench import workloads
+from codegen.execute.pytorch import calls
+from codegen.ops.bounds import Comparison
+from codegen.ops.parts import gradient_of, reference_of
+from codegen.ops.softmax import masks
+from codegen.spec import Pair, SoftmaxSpec
+
+PLACES = 16  # about this many along each dim that is not reduced, evenly spread up to its last
 
 
-def is_right_softmax(y: torch.Tensor, want: torch.Tensor) -> bool:
-    """With no absolute tolerance beyond the type's smallest step."""
-    info = torch.finfo(y.dtype)
-    relative = 2e-5 if y.dtype == torch.float32 else 1.5 * info.eps
-    return bool(((y - want).abs() <= relative * want.clamp(min=info.tiny) + 1e-37).all())
+def compare(module: ModuleType, spec: SoftmaxSpec, pair: Pair, x: torch.Tensor, dim: int) -> Comparison:
+    """The worst of the forward and the backward. A softmax's dy has the strides of x."""
+    places = [slice((size - 1) % (step := max(size // PLACES, 1)), None, step) for size in x.shape]
+    if spec.hides_elements:  # `causal` needs whole heads, so this takes the last
+        places = [*[slice(-1, None)] * (x.dim() - 2), slice(None), slice(None)]
+    places[dim] = slice(None)
+    sizes = x[tuple(places)].shape
 
+    def sampled(tensor: torch.Tensor) -> Array:
+        shape = Shape.around(sizes, dim)
+        if tensor.dim() < x.dim():
+            return calls.array_of(tensor.unsqueeze(dim)[tuple(places)]).reshape(shape.a1, shape.a0)
+        return calls.array_of(tensor.expand(x.shape)[tuple(places)]).reshape(shape)
 
-def is_right_softmax_gradient(dx: torch.Tensor, dy: torch.Tensor, y: torch.Tensor, dim: int, scale: float = 1) -> bool:
-    """It is held to the gradient at the kernel's own y."""
-    terms, info = scale * dy.double() * y, torch.finfo(dx.dtype)
-    want = terms - y * terms.sum(dim, keepdim=True)
-    bound = 2e-5 * (terms.abs() + y * terms.abs().sum(dim, keepdim=True)) + info.eps * want.abs().clamp(min=info.tiny)
-    return bool(((dx - want).abs() <= bound + 1e-37).all())
+    arguments = {"x": x.detach().requires_grad_(), **workloads.other_arguments(spec, x, dim)}
+    results = calls.call(module, spec, pair, arguments, dim)
+    incoming = [
+        each.new_empty_strided(each.shape, each.stride() if spec.is_fused else x.stride()).normal_()
+        for each in results.values()
+    ]
+    (dx,) = torch.autograd.grad([*results.values()], arguments["x"], incoming)
 
-
-def are_right_statistics(results: workloads.Results, wanted: workloads.Results) -> bool:
-    pairs = zip(results, wanted, strict=True)
-    return all(((got - want).abs() <= 5e-5 * want.abs().clamp(min=1)).all() for got, want in pairs)
-
-
-def is_right_fused_gradient(dx: torch.Tensor, want: torch.Tensor) -> bool:
-    """Its terms may cancel, so the largest element sets a floor to the tolerance."""
-    return bool(((dx - want).abs() <= (torch.finfo(dx.dtype).eps + 5e-5) * want.abs() + 2e-5 * want.abs().max()).all())
+    arguments |= {operand.name: each for operand, each in zip(calls.incoming_of(spec), incoming, strict=True)}
+    inputs = {name: sampled(each) if torch.is_tensor(each) else np.asarray(each) for name, each in arguments.items()}
+    if spec.hides_elements:
+        inputs |= masks.arguments(sizes, inputs["mask"].reshape(sizes) if spec.mask else None)
+    got = {name: sampled(each) for name, each in results.items()}
+    reference, gradient = reference_of(spec), gradient_of(spec)
+    forward = reference.compare(spec, pair, got, reference.expected(spec, pair, inputs))
+    want = gradient.expected(spec, pair, inputs | gradient.saved(spec, pair, inputs, got))
+    return max(forward, gradient.compare(spec, pair, {"dx": sampled(dx)}, want), key=lambda found: found.ratio)

@@ -1,6 +1,6 @@
 """Times the Python side of a repeated eager call beside that of a minimal Triton wrapper, with launches stubbed.
 
-It needs only torch, triton and generated/. Nothing is launched, so the tensors are on the CPU.
+Nothing is launched, so the tensors are on the CPU.
 """
 
 import time
@@ -8,14 +8,14 @@ import timeit
 from argparse import ArgumentParser
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import torch
 import triton
 
-from benchmarks.gpu_shared import MODULE, load_module
+from benchmarks.shapes import ROOT
+from codegen.execute.pytorch.child import module_at
 
 CALLS = 20  # in each round
 
@@ -43,12 +43,11 @@ def barest(x: torch.Tensor) -> torch.Tensor:
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks.gpu_python", description=__doc__)
-    parser.add_argument("--module", type=Path, default=MODULE, metavar="FILE", help="another softmax_auto.py")
     parser.add_argument("--rounds", type=int, default=200, help="the fastest of them counts")
     arguments = parser.parse_args()
-    module = load_module(arguments.module.absolute())
-    # This gets past the refusal of CPU tensors, in older modules too. TRITON_INTERPRET would, but it slows Triton down.
-    vars(module).update(_INTERPRETED=True, _tile=None)
+    module = module_at(str(ROOT / "generated/auto/triton/softmax_auto.py"))
+    # This gets past the refusal of CPU tensors. TRITON_INTERPRET would, but it slows Triton down.
+    vars(module).update(_INTERPRETED=True)
     softmax = module.softmax
     small, long = torch.empty(8, 128), torch.empty(1, 16384)
     leaf = small.clone().requires_grad_()

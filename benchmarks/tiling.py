@@ -6,10 +6,9 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks import vendor
-from benchmarks.shapes import cases
+from benchmarks.shapes import SHAPES
 from benchmarks.tables import markdown
 from codegen.arguments.choose import named_pair
-from codegen.arrays import Shape
 from codegen.chips import ASCEND950, Chip
 from codegen.execute.build import build
 from codegen.spec import SoftmaxSpec
@@ -17,8 +16,7 @@ from codegen.targets.ascend import names
 
 
 def times_us(spec: SoftmaxSpec, chip: Chip, files: Mapping[str, str]) -> dict[str, float]:
-    shapes = [(Shape(*case.shape), case.dtype) for case in cases()]
-    shapes += [(timing.shape, timing.dtype) for timing in vendor.timings(ASCEND950)]
+    shapes = SHAPES + [(timing.shape, timing.dtype) for timing in vendor.timings(ASCEND950)]
     kernel = names.kernel(spec)
     flags = ["-O2", f"-DTILING_STRUCT={kernel.tiling_struct}", f"-DTILING_FUNCTION={kernel.tiling_function}"]
     program = build({**files, "main.cpp": Path(__file__).with_suffix(".cpp").read_text()}, "main.cpp", chip, flags)

@@ -23,9 +23,9 @@ class Device:
         import torch
 
         found = {"softmax-codegen": __version__, "python": platform.python_version(), "torch": str(torch.__version__)}
-        package = "triton" if self.type == "cuda" else "torch_npu"
+        package = "torch_npu" if self.type == "npu" else "triton"
         found[package] = next((each.version for each in importlib.metadata.distributions(name=package)), "unknown")
-        if self.type == "cuda":
+        if package == "triton":
             found["CUDA or ROCm"] = str(torch.version.cuda or torch.version.hip)
         elif home := os.environ.get("ASCEND_HOME_PATH"):
             found["CANN"] = os.path.basename(os.path.realpath(home))  # the folder is named after its version

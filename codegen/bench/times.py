@@ -46,8 +46,7 @@ def _passes(spec: Spec, device: Device, pair: AnyPair, tensor: Tensor) -> Iterat
         ours, pytorch = workloads.adjust_functions(module, x, dtype, spec.adjust.values(second)[0], columns)
     else:
         x = noise(tensor.sizes)
-        workload = workloads.Workload(spec.op, spec.scale, spec.entropy, spec.mask, spec.causal)
-        ours, pytorch = workload.functions(module, x, tensor.axis, dtype)
+        ours, pytorch = workloads.functions(module, spec, x, tensor.axis, dtype)
     yield "forward", partial(ours, x), partial(pytorch, x)
     if spec.autograd:
         gradients = tuple(map(torch.randn_like, ours(x)))

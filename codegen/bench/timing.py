@@ -1,4 +1,4 @@
-"""Times a call on a GPU or an NPU. It imports only torch, so that the GPU benchmark can load it by its path."""
+"""Times a call on a GPU or an NPU."""
 
 import time
 from collections.abc import Callable

@@ -1,14 +1,14 @@
-"""Each op as a call of our module, beside the PyTorch code that it replaces.
-
-It imports only torch, so that the GPU benchmark can load it by its path.
-"""
+"""Each op as a call of our module, beside the PyTorch code that it replaces."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
 import torch
+
+from codegen.ops import op_of
+from codegen.ops.softmax import masks
+from codegen.spec import SoftmaxSpec
 
 SCALE = 1 / 0.7
 MASKED_SHARE = 0.125  # of a mask's elements, or of the rows that adjust_softmax_res fills
@@ -16,70 +16,68 @@ Results = tuple[torch.Tensor, ...]
 Function = Callable[[torch.Tensor], Results]
 
 
-@dataclass(frozen=True)
-class Workload:
-    """An op, with the keys of its spec."""
-
-    op: str
-    scale: bool = False
-    entropy: bool = False
-    mask: str | None = None
-    causal: bool = False
-
-    def functions(self, module: ModuleType, x: torch.Tensor, dim: int, dtype: Any = None) -> tuple[Function, Function]:
-        """Ours and PyTorch's, for tensors like x. Other inputs are random, and `dtype` is a softmax's result type."""
-        ours, options = getattr(module, self.op), {"scale": SCALE} if self.scale else {}
-        if self.op in ("softmax", "log_softmax"):
-            masks = {"mask": self.random_mask(x)} if self.mask else {}
-            scores, theirs = self.scores(x, **masks), getattr(torch, self.op)
-            return lambda t: (ours(t, dim, dtype, **options, **masks),), lambda t: (theirs(scores(t), dim, dtype),)
-        if self.op == "logsumexp":
-            return lambda t: (ours(t, dim, **options),), lambda t: (self._logits(t).logsumexp(dim),)
-        index = torch.randint(x.shape[dim], x.shape[:dim] + x.shape[dim + 1 :]).to(x.device)
-        if self.op == "log_prob":
-            return lambda t: tuple(ours(t, index, dim, **options)), lambda t: self._log_prob(t, index, dim)
-        loss, classes = torch.nn.functional.cross_entropy, min(x.dim() - 1, 1)
-        return (
-            lambda t: (ours(t.movedim(dim, classes), index, **options),),
-            lambda t: (loss(self._logits(t).movedim(dim, classes), index),),
-        )
-
-    def random_mask(self, x: torch.Tensor) -> torch.Tensor:
-        """Attention's heads share it, as in [B, 1, Q, K]. The first key is never masked."""
-        sizes = (*x.shape[:-3], 1, *x.shape[-2:]) if x.dim() > 2 else x.shape
-        dropped = torch.rand(sizes, device=x.device) < MASKED_SHARE
+def other_arguments(spec: SoftmaxSpec, x: torch.Tensor, dim: int) -> dict[str, Any]:
+    """What the op takes beside x. The index and the mask are random, and the first key is never masked."""
+    found: dict[str, Any] = {"scale": SCALE} if spec.scale else {}
+    if op_of(spec).takes("index"):
+        found["index"] = torch.randint(x.shape[dim], x.shape[:dim] + x.shape[dim + 1 :]).to(x.device)
+    if spec.mask:
+        dropped = torch.rand(masks.usual_sizes(x.shape), device=x.device) < MASKED_SHARE
         dropped[..., 0] = False
-        if self.mask == "add":
-            return torch.zeros_like(dropped, dtype=x.dtype).masked_fill(dropped, -torch.inf)
-        return dropped if self.mask == "drop" else ~dropped
+        found["mask"] = dropped if spec.mask == "drop" else ~dropped
+        if spec.has_added_mask:
+            found["mask"] = torch.zeros_like(dropped, dtype=x.dtype).masked_fill(dropped, -torch.inf)
+    return found
 
-    def scores(self, x: torch.Tensor, mask: torch.Tensor | None = None) -> Callable[[torch.Tensor], torch.Tensor]:
-        """What goes before PyTorch's softmax. It stays in x's type, and the masks are joined ahead of time."""
-        dropped = None if mask is None or self.mask == "add" else mask if self.mask == "drop" else ~mask
-        if self.causal:
-            queries, keys = x.shape[-2:]
-            hidden = torch.ones(queries, keys, dtype=torch.bool, device=x.device).triu(keys - queries + 1)
-            dropped = hidden if dropped is None else dropped | hidden
 
-        def scores(t: torch.Tensor) -> torch.Tensor:
-            t = t * SCALE if self.scale else t
-            t = t + mask if self.mask == "add" else t
-            return t if dropped is None else t.masked_fill(dropped, -torch.inf)
+def functions(
+    module: ModuleType, spec: SoftmaxSpec, x: torch.Tensor, dim: int, dtype: Any = None
+) -> tuple[Function, Function]:
+    """Ours and PyTorch's, for tensors like x. `dtype` is a softmax's result type."""
+    ours, options = getattr(module, spec.op), other_arguments(spec, x, dim)
+    if not spec.is_fused:
+        scores, theirs = _scores(spec, x, options.get("mask")), getattr(torch, spec.op)
+        return lambda t: (ours(t, dim, dtype, **options),), lambda t: (theirs(scores(t), dim, dtype),)
+    if spec.op == "logsumexp":
+        return lambda t: (ours(t, dim, **options),), lambda t: (_logits(spec, t).logsumexp(dim),)
+    index = options.pop("index")
+    if spec.op == "log_prob":
+        return lambda t: tuple(ours(t, index, dim, **options)), lambda t: _log_prob(spec, t, index, dim)
+    loss, classes = torch.nn.functional.cross_entropy, min(x.dim() - 1, 1)
+    return (
+        lambda t: (ours(t.movedim(dim, classes), index, **options),),
+        lambda t: (loss(_logits(spec, t).movedim(dim, classes), index),),
+    )
 
-        return scores
 
-    def _logits(self, x: torch.Tensor) -> torch.Tensor:
-        """At least fp32, which is the type of our results."""
-        wide = x.to(torch.promote_types(x.dtype, torch.float32))
-        return wide * SCALE if self.scale else wide
+def _scores(spec: SoftmaxSpec, x: torch.Tensor, mask: Any) -> Callable[[torch.Tensor], torch.Tensor]:
+    """What goes before PyTorch's softmax. It stays in x's type, and the masks are joined ahead of time."""
+    dropped = None if not spec.has_bool_mask else mask if spec.mask == "drop" else ~mask
+    if spec.causal:
+        queries, keys = x.shape[-2:]
+        hidden = torch.ones(queries, keys, dtype=torch.bool, device=x.device).triu(keys - queries + 1)
+        dropped = hidden if dropped is None else dropped | hidden
 
-    def _log_prob(self, x: torch.Tensor, index: torch.Tensor, dim: int) -> Results:
-        z = self._logits(x)
-        logsumexp = z.logsumexp(dim)
-        log_prob = z.gather(dim, index.unsqueeze(dim)).squeeze(dim) - logsumexp
-        if not self.entropy:
-            return log_prob, logsumexp
-        return log_prob, logsumexp, logsumexp - (z.softmax(dim) * z).sum(dim)
+    def scores(t: torch.Tensor) -> torch.Tensor:
+        t = t * SCALE if spec.scale else t
+        t = t + mask if spec.mask == "add" else t
+        return t if dropped is None else t.masked_fill(dropped, -torch.inf)
+
+    return scores
+
+
+def _logits(spec: SoftmaxSpec, x: torch.Tensor) -> torch.Tensor:
+    """In fp32, which is the type of our results."""
+    return x.float() * SCALE if spec.scale else x.float()
+
+
+def _log_prob(spec: SoftmaxSpec, x: torch.Tensor, index: torch.Tensor, dim: int) -> Results:
+    z = _logits(spec, x)
+    logsumexp = z.logsumexp(dim)
+    log_prob = z.gather(dim, index.unsqueeze(dim)).squeeze(dim) - logsumexp
+    if not spec.entropy:
+        return log_prob, logsumexp
+    return log_prob, logsumexp, logsumexp - (z.softmax(dim) * z).sum(dim)
 
 
 def adjust_functions(

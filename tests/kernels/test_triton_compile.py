@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, program, shipped, spec_of, succeed
 
 from benchmarks import sm90
-from benchmarks.gpu_cases import GpuCase, gpu_cases
+from benchmarks.gpu_cases import SUITES, GpuCase
 from codegen.arrays import Shape
 from codegen.dtypes import DType
 from codegen.errors import KernelFault
@@ -38,7 +38,7 @@ def test_the_online_kernel_has_wide_accesses_and_no_spills(architecture):
 )
 def test_common_tensors_take_one_launch_that_memory_limits(case, most_instructions, bits, backward):
     (launch,) = sm90.compile_case(case, backward)
-    assert instructions_per_element([launch], case.elements) <= most_instructions
+    assert instructions_per_element([launch], case.view.shape.size) <= most_instructions
     assert min(launch.load_bits, launch.store_bits) >= bits and not launch.spilled_bytes
 
 
@@ -80,13 +80,13 @@ def test_few_long_columns_still_fill_the_gpu(case):
 
 @pytest.mark.full
 @pytest.mark.parametrize("backward", [False, True], ids=["forward", "backward"])
-@pytest.mark.parametrize("case", gpu_cases(), ids=lambda case: case.label)
+@pytest.mark.parametrize("case", SUITES["auto"], ids=lambda case: case.label)
 def test_auto_on_the_benchmark_tensors(case, backward):
     launches, size = sm90.compile_case(case, backward), DType(case.dtype).size
     assert not any(launch.spilled_bytes for launch in launches)
-    if not case.layout and [n for n in case.sizes if n > 1][-1] * size % 16 == 0:
+    if not case.layout and [n for n in case.view.sizes if n > 1][-1] * size % 16 == 0:
         assert (launches[0].load_bits, launches[-1].store_bits) == (128, 128)
-    if case.elements * size >= 16e6:
+    if case.view.shape.size * size >= 16e6:
         assert all(launch.programs >= 128 for launch in launches)
 
 
@@ -119,13 +119,13 @@ def test_instructions_are_counted_by_the_trips_of_their_loop():
 
 SWEEP = """
 import sys, torch, triton
-from benchmarks.gpu_shared import load_module
+from codegen.execute.pytorch.child import module_at
 from codegen.execute.triton.compiler import AbsentGpu
 
 keys = set()
 triton.knobs.runtime.jit_cache_hook = lambda key, fn, **_: keys.add((fn.name, str(key))) or True  # True skips compiling
 triton.runtime.driver.set_active(AbsentGpu("sm_90"))
-module = load_module()
+module = module_at("generated/auto/triton/softmax_auto.py")
 for a0 in (1, 64):
     for r in [*range(1, 600), *range(600, 8193, 7)]:
         module._forward(torch.empty(256, r, a0, dtype=torch.half, device="meta"), 1, torch.half)

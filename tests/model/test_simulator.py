@@ -112,7 +112,7 @@ def test_the_manual_has_the_calibration():
 @pytest.mark.full
 def test_the_benchmark_compares_each_measured_shape():
     text = succeed(sys.executable, "-m", "benchmarks", "--target", "ascend910b", "--sources", "generated", cwd=ROOT)
-    comparison, doubled, _, tiling = text.split("## ")[1:]
+    comparison, doubled, tiling = text.split("## ")[1:]
     rows = [[float(cell) for cell in line.split("|")[-4:-1]] for line in comparison.splitlines() if "| [" in line]
     assert [measured for _, measured, _ in rows] == [91.76, 20.04, 412.79, 1063.1, 18.64]
     mean = geometric_mean(measured / predicted for predicted, measured, _ in rows)

@@ -45,7 +45,7 @@ def _tensor(array: Array, device: str, view: View | None) -> torch.Tensor:
     return placed
 
 
-def _array(tensor: torch.Tensor) -> Array:
+def array_of(tensor: torch.Tensor) -> Array:
     tensor = tensor.detach()
     dtype = next((dtype for dtype, torch_type in TORCH_TYPES.items() if torch_type == tensor.dtype), None)
     if dtype is None:
@@ -92,16 +92,16 @@ def _scalars(spec: Spec, inputs: Arrays) -> dict[str, Any]:
 def _as_array(operand: Operand, result: torch.Tensor, view: View | None) -> Array:
     """A result of a call on this view, as [A1, R, A0] or [A1, A0]."""
     if view is None:
-        return _array(result)
+        return array_of(result)
     assert result.shape == sizes_of(operand, view), f"[wrong-shape] {operand.name} is {list(result.shape)}"
     a1, r, a0 = view.shape
-    return _array(result).reshape((a1, a0) if operand.per is Per.SLICE else (a1, r, a0))
+    return array_of(result).reshape((a1, a0) if operand.per is Per.SLICE else (a1, r, a0))
 
 
 def _check_kept(tensors: Mapping[str, torch.Tensor], op: Op, inputs: Arrays) -> None:
     for operand in op.inputs:
         if operand.role is Role.IN and operand.name in tensors:
-            kept = _array(tensors[operand.name]).tobytes() == inputs[operand.name].tobytes()
+            kept = array_of(tensors[operand.name]).tobytes() == inputs[operand.name].tobytes()
             assert kept, f"[stray-access] {operand.name} was overwritten"
 
 
