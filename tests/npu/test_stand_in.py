@@ -83,6 +83,27 @@ def test_a_recurrent_layer_has_the_cpus_gradients(layer):
     assert_close(got, want, check_device=False)
 
 
+@pytest.mark.parametrize("layer", [nn.BatchNorm1d, nn.InstanceNorm1d])
+@pytest.mark.parametrize("tracks", [True, False])
+def test_a_norm_has_the_cpus_running_statistics_and_gradients(layer, tracks):
+    def trained(device):
+        model = layer(3, affine=True, track_running_stats=tracks).to(device)
+        x = torch.arange(24.0, device=device).view(2, 3, 4)
+        model(model(x).exp()).sin().sum().backward()
+        return model.state_dict(), model.weight.grad, model.eval()(x)
+
+    assert_close(trained("npu"), trained("cpu"), check_device=False)
+
+
+def test_an_encoder_is_evaluated_with_a_padding_mask():
+    model = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 8, batch_first=True), 1).eval()
+    x, padding = torch.randn(1, 3, 4), torch.tensor([[False, False, True]])
+    with torch.no_grad():
+        want = model(x[:, :2])
+        assert_close(model.npu()(x.npu(), src_key_padding_mask=padding.npu())[:, :2].cpu(), want)
+
+
+@pytest.mark.filterwarnings("error:An output with")
 def test_autocast_and_a_loss_scaler_train_a_transformer_layer():
     model, scaler = nn.TransformerEncoderLayer(4, 2, 8).npu(), torch.npu.amp.GradScaler(init_scale=2)
     optimiser, before = torch.optim.AdamW(model.parameters()), model.linear1.weight.clone()
@@ -107,6 +128,7 @@ def test_storage_is_resized_and_replaced(torch_npu):
     x = torch_npu.npu_format_cast(torch.arange(2.0).npu(), 29)
     x.untyped_storage().resize_(64)
     assert x.tolist() == x.resize_(99)[:2].tolist() == [0, 1]
+    assert x.is_set_to(x.detach()) and not x.is_set_to(x.clone()) and not x.is_set_to(x[1:])
     assert x.set_().resize_(2).fill_(3).tolist() == [3, 3]
 
 
@@ -120,6 +142,16 @@ def test_streams_events_and_memory():
     torch.npu.current_stream().wait_event(event)
     assert event.query() and stream.query() and x.device.index == 1 and torch.npu.current_device() == 0
     assert torch.npu.max_memory_allocated() >= torch.npu.memory_allocated() == before + 4000
+
+
+def test_what_a_script_for_an_npu_starts_with():
+    torch.npu.init()
+    torch.npu.set_compile_mode(jit_compile=False)
+    torch.npu.manual_seed(5)
+    torch.npu.set_stream(stream := torch.npu.Stream())
+    current = torch.npu.current_stream()
+    torch.npu.set_stream(torch.npu.default_stream())
+    assert current == stream and torch.npu.initial_seed() == 5 and not torch.npu.is_current_stream_capturing()
 
 
 def test_a_backward_runs_on_any_thread():

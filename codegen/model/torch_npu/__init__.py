@@ -27,6 +27,9 @@ for _name in dir(npu):
 # Autograd starts its threads at the first backward, which may have come before this device did.
 torch.autograd.set_multithreading_enabled(False)
 
+# In evaluation, a TransformerEncoder's fast path makes nested tensors, which this device does not have.
+torch.backends.mha.set_fastpath_enabled(False)
+
 
 def npu_format_cast(tensor: Any, acl_format: int) -> Any:
     """A copy in that format. 2 is the plain one, ND, and any other counts as private."""

@@ -26,6 +26,18 @@ def is_initialized() -> bool:
     return True
 
 
+def init() -> None:
+    """The import has done all that is needed."""
+
+
+def set_compile_mode(jit_compile: bool = False) -> None:
+    """Scripts for an NPU often start with this. Here no op is compiled in either mode."""
+
+
+def is_current_stream_capturing() -> bool:
+    return False
+
+
 def device_count() -> int:
     return 2
 
@@ -46,6 +58,7 @@ def current_device() -> int:
 set_device = torch.accelerator.set_device_index
 synchronize = torch.accelerator.synchronize
 current_stream = torch.accelerator.current_stream
+set_stream = torch.accelerator.set_stream
 
 
 def _named(device: Any) -> Any:
@@ -110,6 +123,9 @@ def reset_peak_memory_stats(device: object = None) -> None:
     _library.ResetPeak()
 
 
+reset_max_memory_allocated = reset_peak_memory_stats
+
+
 def mem_get_info(device: object = None) -> tuple[int, int]:
     total = get_device_properties().total_memory
     return total - memory_allocated(), total
@@ -140,7 +156,7 @@ def manual_seed_all(seed: int) -> None:
     torch.default_generator.manual_seed(seed)
 
 
-manual_seed = manual_seed_all
+manual_seed, initial_seed = manual_seed_all, torch.initial_seed
 
 
 def get_rng_state_all() -> list[Any]:

@@ -21,6 +21,10 @@ _IN_FP32 = ("layer_norm", "group_norm", "cross_entropy_loss", "nll_loss", "mse_l
 def register() -> None:
     _aten.impl("convolution_overrideable", _on_the_cpu(torch.ops.aten.convolution), "PrivateUse1")
     _aten.impl("convolution_backward_overrideable", _on_the_cpu(_convolution_backward), "PrivateUse1")
+    _aten.impl("native_batch_norm", _batch_norm, "PrivateUse1")
+    _aten.impl("is_set_to", _is_set_to, "PrivateUse1")
+    for name in ("mse_loss", "smooth_l1_loss"):  # the fallback would resize their results, with a warning
+        _aten.impl(name, _on_the_cpu(getattr(torch.ops.aten, name)), "PrivateUse1")
     for key in ("Negative", "Conjugate"):  # the copy resolves those bits itself
         _aten.impl("_copy_from", torch.library.fallthrough_kernel, key)
     with warnings.catch_warnings():
@@ -63,6 +67,18 @@ def _on_the_cpu(op: Callable[..., Any]) -> Callable[..., Any]:
 
 def _convolution_backward(gradient: Any, x: Any, weight: Any, *options: Any) -> Any:
     return torch.ops.aten.convolution_backward(gradient, x, weight, gradient.shape[1:2], *options)
+
+
+def _batch_norm(x: Any, weight: Any, bias: Any, mean: Any, variance: Any, *options: Any) -> Any:
+    """This op's schema does not say that it writes the running statistics, so the fallback would not copy them back."""
+    statistics = () if mean is None else (mean, variance)
+    return torch.ops.aten._native_batch_norm_legit(x, weight, bias, *statistics, *options)
+
+
+def _is_set_to(*tensors: Any) -> bool:
+    """The fallback would compare two copies."""
+    first, second = ((each.untyped_storage(), each.storage_offset(), each.shape, each.stride()) for each in tensors)
+    return first == second
 
 
 def _collective(op: Callable[..., Any]) -> Callable[..., Any]:
