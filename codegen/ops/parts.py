@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
 from codegen.arrays import Arrays, Shape
@@ -12,6 +15,9 @@ if TYPE_CHECKING:  # it brings ml_dtypes, which takes longer to import than most
     from codegen.ops.bounds import Comparison
 
 AnyPair = Pair | AdjustPair
+
+# An op takes each module that its own package lacks from the op that it is like.
+_LIKE = {"log_softmax": "softmax", "logsumexp": "log_prob", "cross_entropy": "log_prob"}
 
 
 @dataclass(frozen=True)
@@ -102,8 +108,14 @@ class Cases(Protocol):
         """By name; none if the spec has no backward."""
 
 
+@cache
+def _module(op: str, part: str) -> ModuleType:
+    own = f"codegen.ops.{op}.{part}"
+    return import_module(own) if find_spec(own) or op not in _LIKE else _module(_LIKE[op], part)
+
+
 def calls_of(spec: Spec) -> Calls:
-    return cast(Calls, import_module(f"codegen.ops.{spec.op}.calls"))
+    return cast(Calls, _module(spec.op, "calls"))
 
 
 def takes_shape(spec: Spec, shape: Shape) -> bool:
@@ -112,15 +124,15 @@ def takes_shape(spec: Spec, shape: Shape) -> bool:
 
 
 def reference_of(spec: Spec, backward: bool = False) -> Reference:
-    return gradient_of(spec) if backward else cast(Reference, import_module(f"codegen.ops.{spec.op}.reference"))
+    return gradient_of(spec) if backward else cast(Reference, _module(spec.op, "reference"))
 
 
 def gradient_of(spec: Spec) -> Gradient:
-    return cast(Gradient, import_module(f"codegen.ops.{spec.op}.gradient"))
+    return cast(Gradient, _module(spec.op, "gradient"))
 
 
 def cases_of(spec: Spec, backward: bool = False) -> Cases:
-    cases = cast(Cases, import_module(f"codegen.ops.{spec.op}.cases"))
+    cases = cast(Cases, _module(spec.op, "cases"))
     return cast(Cases, _BackwardCases(cases)) if backward else cases
 
 

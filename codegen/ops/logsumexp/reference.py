@@ -1,5 +1,0 @@
-"""The reference of log_prob gives the outputs of logsumexp too."""
-
-from codegen.ops.log_prob.reference import compare, expected
-
-__all__ = ["compare", "expected"]
