@@ -85,13 +85,6 @@ def test_it_matches_torch_with_no_warning(load, x, name, capfd):
     assert "performance drop" not in capfd.readouterr().err
 
 
-def test_jit_trace_records_the_op(load, x):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        traced = torch.jit.trace(lambda t: load("auto").softmax(t, 1), x)
-    assert_close(traced(2 * x), torch.softmax(2 * x, 1))
-
-
 def test_a_function_mode_and_the_profiler_see_the_op(load, x):
     softmax, seen = load("auto").softmax, []
 

@@ -29,6 +29,8 @@ def compiled(function, *example):
 
 
 def traced(function, *example):
+    if not hasattr(torch.jit, "trace"):
+        pytest.skip("this release of PyTorch has no torch.jit.trace")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return torch.jit.trace(function, example, check_trace=False)
@@ -149,6 +151,11 @@ def test_a_scale_from_numpy_compiles(load, device, name):
         assert_close(gradient(program, x, size), want)
     with pytest.raises(ValueError, match="scale must be positive"):
         program(x, np.float32(math.inf))
+
+
+def test_jit_trace_records_the_op(load, device):
+    x = torch.randn(2, 3, device=device)
+    assert_close(traced(lambda x: load("auto").softmax(x, 1), x)(2 * x), torch.softmax(2 * x, 1))
 
 
 def test_a_scale_from_a_shape_is_traced(load, device):

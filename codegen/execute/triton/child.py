@@ -107,6 +107,8 @@ if __name__ == "__main__":
     prepare()
     if sys.argv[1] == "compile":
         os.environ.pop("TRITON_INTERPRET", None)
+        # Triton 3.4 would ask for ROCm's linker. Only the assembly is read, so nothing needs to be linked.
+        os.environ["TRITON_HIP_LLD_PATH"] = "/bin/true"
     elif DEVICE == "cpu":
         os.environ["TRITON_INTERPRET"] = "1"
         from codegen.execute.triton.quick import make_quick

@@ -18,10 +18,10 @@ def interpret() -> None:
     JITFunction.__call__ = lambda function, *args, **kwargs: interpreted(function.fn)(*args, **kwargs)
 
     # The interpreter keeps the current program's index in a global, so launches must take turns.
-    launch, turn = interpreter.InterpretedFunction.run, RLock()
+    launch, turn = interpreter.GridExecutor.__call__, RLock()
 
     def in_turn(*args: Any, **kwargs: Any) -> Any:
         with turn:
             return launch(*args, **kwargs)
 
-    interpreter.InterpretedFunction.run = in_turn
+    interpreter.GridExecutor.__call__ = in_turn
