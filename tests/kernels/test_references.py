@@ -51,7 +51,7 @@ def test_a_masked_op_and_its_gradient(op, mask):
     z = given["x"].requires_grad_().reshape(sizes) * given["scale"]
     z = z + values if mask == "add" else z.masked_fill(values == (mask == "drop"), -INF)
     y = getattr(torch, op)(z.masked_fill(~torch.ones(4, 9).tril(5).bool(), -INF), -1).reshape(x.shape)
-    y.backward(given["dy"])
+    y.backward(given["dy"].nan_to_num(0, 0, 0))  # those are at hidden elements, which PyTorch would not leave out
     np.testing.assert_allclose(inputs["y"], y.detach(), rtol=1e-5)
     np.testing.assert_allclose(reference_of(spec, True).expected(spec, pair, inputs)["dx"], given["x"].grad, atol=1e-5)
 
@@ -64,7 +64,7 @@ def test_a_masked_op_and_its_gradient(op, mask):
         ([0, 1, -INF], 2, (-INF, 1.3133, 0.5822), "d_entropy", [0.1966, -0.1966, 0]),
         ([1e8, 1e8], 0, (-0.6931, 1e8 + 0.6931, 0.6931), "d_log_prob", [0.5, -0.5]),
         ([NAN, INF], -100, (0, 0, 0), "d_logsumexp", [0, 0]),
-        ([0, 0], 2**32, (NAN, 0.6931, 0.6931), "d_log_prob", [-0.5, -0.5]),
+        ([0, 0], 2**32, (NAN, 0.6931, 0.6931), "d_log_prob", [NAN, NAN]),
     ],
 )
 def test_log_prob_by_hand(x, index, results, incoming, dx):
