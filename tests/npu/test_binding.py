@@ -198,5 +198,3 @@ def test_torch_module_says_what_to_change():
         codegen.torch_module(shipped("ara_online_fp16"), "ascend950")
     with pytest.raises(codegen.CodegenError, match="has no target ascend910b"):
         codegen.torch_module(shipped("ara_online_fp16"), "ascend910b")
-    with pytest.raises(codegen.CodegenError, match="load_spec"):
-        codegen.torch_module("specs/auto.yaml")

@@ -1,4 +1,4 @@
-"""softmax as a plain op: its results, views, launches and errors."""
+"""softmax as a plain op: its results, gradients, views, launches and errors."""
 
 import gc
 import os
@@ -137,6 +137,22 @@ def test_ever_new_shapes_do_not_grow_the_memory(load, device, launches):
         gc.collect()
         objects.append(sys.getallocatedblocks())
     assert objects[1] - objects[0] < 3000
+
+
+@pytest.mark.parametrize(("shape", "dim"), [((5, 33), -1), ((2, 9, 3, 7), 1), ((2, 20000), 1), ((4100, 9), 0)], ids=str)
+def test_gradients_match_float64_autograd(load, device, shape, dim):
+    x = torch.randn(shape, device=device, requires_grad=True)
+    dy = torch.randn(shape[::-1], device=device).permute(*reversed(range(len(shape))))  # a view
+    (got,) = torch.autograd.grad(load("auto").softmax(x, dim), x, dy)
+    (want,) = torch.autograd.grad(torch.softmax(x.double(), dim), x, dy.double())
+    torch.testing.assert_close(got, want, rtol=1e-4, atol=1e-6 * want.abs().max().item())
+
+
+def test_a_second_derivative_is_an_error_and_not_zero(load, device):
+    x = torch.randn(2, 3, device=device, requires_grad=True)
+    (gradient,) = torch.autograd.grad(load("auto").softmax(x, 1).square().sum(), x, create_graph=True)
+    with pytest.raises(RuntimeError, match="autograd"):
+        gradient.sum().backward()
 
 
 def test_dtype_float32_uses_the_fused_pair(load, device, launches):
