@@ -101,7 +101,7 @@ def test_a_demo_checks_the_forward_and_the_backward(name, target, tmp_path):
     rows_only = "[A R]" in demo(folder, "x").stderr
     for shape in [(1166, 20), (7, 100), (2, 0)] if rows_only else [(3, 50, 7), (3, 9001, 1), (2, 3, 0)]:
         done = demo(folder, *shape)
-        assert (done.returncode, done.stdout.count("PASS")) == (0, 2), done.stdout + done.stderr
+        assert (done.returncode, done.stdout.count("PASS")) == (0, 3 if name == "added" else 2), done.stdout + done.stderr
     if name in ("log_prob", "cross_entropy", "logsumexp"):  # an empty slice has a result, which no kernel writes
         assert "cannot use this shape" in demo(folder, 2, 0, 3).stderr
 
@@ -137,7 +137,7 @@ using namespace softmax_launch;
 bool Refuses(int64_t a0, float scale, int64_t queries, int64_t heads, int64_t stride)
 {
     const Status status = attention_softmax_fp32_launch(
-        nullptr, nullptr, nullptr, {12, 8, a0}, scale, queries, heads, 0, 0, stride, nullptr, 0, nullptr);
+        nullptr, nullptr, nullptr, nullptr, {12, 8, a0}, scale, queries, heads, 0, 0, stride, nullptr, 0, nullptr);
     assert(status != Status::OK);
     return status == Status::UNUSABLE_SHAPE;
 }
