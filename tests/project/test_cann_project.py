@@ -98,10 +98,11 @@ def test_a_demo_checks_the_forward_and_the_backward(name, target, tmp_path):
     (tmp_path / "a.yaml").write_text(f"{BOTH_WAYS[name]}\ndtypes: bf16\nautograd: true\ntargets: {target}\n")
     command(tmp_path / "a.yaml", "--out", tmp_path)
     folder = build(tmp_path / "a" / target, tmp_path / "build")
+    entries = 3 if name == "added" else 2  # the third takes an fp32 mask
     rows_only = "[A R]" in demo(folder, "x").stderr
     for shape in [(1166, 20), (7, 100), (2, 0)] if rows_only else [(3, 50, 7), (3, 9001, 1), (2, 3, 0)]:
         done = demo(folder, *shape)
-        assert (done.returncode, done.stdout.count("PASS")) == (0, 3 if name == "added" else 2), done.stdout + done.stderr
+        assert (done.returncode, done.stdout.count("PASS")) == (0, entries), done.stdout + done.stderr
     if name in ("log_prob", "cross_entropy", "logsumexp"):  # an empty slice has a result, which no kernel writes
         assert "cannot use this shape" in demo(folder, 2, 0, 3).stderr
 
