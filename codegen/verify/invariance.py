@@ -7,7 +7,7 @@ import numpy as np
 
 from codegen.arrays import Array, Arrays, Shape
 from codegen.errors import KernelFault
-from codegen.ops.bounds import compare_exactly
+from codegen.ops.bounds import worst
 from codegen.ops.parts import AnyPair, backward_inputs, cases_of, takes_shape
 from codegen.ops.softmax import masks
 from codegen.spec import Spec
@@ -50,12 +50,18 @@ def check(
         got = run(shape._replace(a1=len(batch.slabs)), own, batch.setting)
         first = first or got
         for name, array in got.items():
-            found = compare_exactly(array.astype(np.float32), _picked(name, first[name], batch).astype(np.float32))
+            now, before = array.astype(np.float32), _picked(name, first[name], batch).astype(np.float32)
+            found = worst(np.where(_bits(now) == _bits(before), 0, np.inf), now, before)
             if not found.passed:
                 raise KernelFault(
                     f"[batch-variant] in a batch of {len(batch.slabs)}, {found.of(name)} as in a batch of {SLABS}"
                 )
     return 0
+
+
+def _bits(values: Array) -> Array:
+    """They tell 0 from -0. All NaN count as one."""
+    return np.where(np.isnan(values), np.float32(np.nan), values).view(np.uint32)
 
 
 def _with_a_mask_for_each_row(shape: Shape, inputs: Arrays) -> Arrays:
