@@ -50,8 +50,8 @@ def generate(plan: Plan) -> dict[str, str]:
     scratch = [buffer for buffer in plan.buffers(plan.schedules[0]) if buffer.shared]
     files = {
         "softmax_v2_tiling_data.h": file("ascend/tiling/data.h.j2"),
-        "softmax_v2_tiling.h": layered(plan.folder, "tiling.h", widened=widened, same_type_out=same_type_out),
-        f"{chip.folder}/softmax_v2_tiles.h": layered(plan.folder, "tiles.h"),
+        "softmax_v2_tiling.h": file("ascend/tiling/tiling.h.j2", widened=widened, same_type_out=same_type_out),
+        f"{chip.folder}/softmax_v2_tiles.h": file("ascend/tiles/tiles.h.j2"),
         f"{chip.folder}/softmax_v2_base.h": file(plan.base_template, supported=supported_pairs(plan), scratch=scratch),
     }
     for schedule, own in zip(plan.schedules, kernel.classes, strict=True):

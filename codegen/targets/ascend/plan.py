@@ -17,7 +17,7 @@ from codegen.targets.ascend.flow import Flow
 
 
 class Layout(Enum):
-    """How a tile lies in UB. Each has its template in `ascend/tiles/` and in `ascend/tiling/`."""
+    """How a tile lies in UB."""
 
     COLUMNS = "columns"
     ROWS = "rows"
@@ -25,14 +25,6 @@ class Layout(Enum):
     @property
     def has_a0(self) -> bool:
         return self is Layout.COLUMNS
-
-    @property
-    def tiles(self) -> str:
-        return f"ascend/tiles/{self.value}.h.j2"
-
-    @property
-    def tiling(self) -> str:
-        return f"ascend/tiling/{self.value}.h.j2"
 
 
 class Schedule(Enum):
