@@ -25,6 +25,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters["parameters"] = line_breaks.parameters
     environment.filters["fitted"] = line_breaks.fitted
+    environment.filters["spaced"] = line_breaks.spaced
     return environment
 
 

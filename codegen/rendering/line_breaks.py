@@ -1,4 +1,6 @@
-"""Filters that break long lines of C++, since the length of a name is the user's."""
+"""Filters that lay out C++. Long lines are broken here, since the length of a name is the user's."""
+
+import re
 
 LINE_LENGTH = 120
 
@@ -28,6 +30,11 @@ def fitted(code: str) -> str:
         else:
             lines += _filled(line, ", ", margin)
     return "\n".join(lines)
+
+
+def spaced(code: str) -> str:
+    """Leaves one empty line between paragraphs, and none at the end of a class. A step that is left out leaves more."""
+    return re.sub(r"\n{3,}", "\n\n", code).replace("\n\n};", "\n};")
 
 
 def _filled(line: str, separator: str, margin: str) -> list[str]:

@@ -51,25 +51,6 @@ class BackwardPlan(SoftmaxPlan):
     def line_cycles(self) -> tuple[tuple[float, float], tuple[float, float]]:
         return self.chip.costs.backward_line, self.chip.costs.backward_line
 
-    @property
-    def shared_steps(self) -> list[str]:
-        chip, reduction = f"ascend/{self.chip.folder}", self._reduction_folder
-        tools = ["chunks", "reduce", "apply"] if self.chip.needs_scratch else ["fill"]
-        tools += ["copy"] * (self.copies_values or (self.chip.needs_scratch and self.layout.has_a0))
-        tools += ["spread", "pack"] * self.layout.has_a0
-        return [
-            *(f"{chip}/{step}.j2" for step in ("pad", *tools)),
-            *(f"{reduction}/{step}.j2" for step in ("add", "terms")),
-            "reductions/sum/steps.j2",
-            f"{reduction}/gradient.j2",
-        ]
-
-    def own_steps(self, schedule: Schedule) -> list[str]:
-        if schedule is Schedule.FULL_LOAD:
-            return ["reductions/sum/whole.j2"]
-        team = [f"ascend/{self.chip.folder}/add_parts.j2", "reductions/sum/parts.j2"]
-        return ["reductions/sum/merge.j2", *team * self.shares_tiles]
-
     def statistic_buffer(self, statistic: str) -> str:
         return f"{statistic}Buf"
 

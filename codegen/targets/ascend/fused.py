@@ -1,4 +1,4 @@
-"""Decides what the kernels of a fused op are made of. Its forward only reduces, and its backward only maps."""
+"""The plans of a fused op's kernels. Its forward only reduces, and its backward only maps."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -13,10 +13,6 @@ from codegen.targets.ascend.plan import Plan, Schedule
 @dataclass(frozen=True)
 class FusedPlan(Plan):
     """What the forward and the backward share: the tiles of `auto`, and operands with one value for each slice."""
-
-    @property
-    def base_template(self) -> str:
-        return f"{self.folder}/base.h.j2"
 
     @property
     def takes_any_shape(self) -> bool:
@@ -87,38 +83,6 @@ class ReducePlan(FusedPlan):
     def sweeps(self) -> list[str]:
         return ["Add", "Sub", "Max"]
 
-    @property
-    def shared_steps(self) -> list[str]:
-        chip, reduction, scratch = f"ascend/{self.chip.folder}", self._reduction_folder, self.chip.needs_scratch
-        wanted = {
-            f"{chip}/pad.j2": True,
-            f"{chip}/chunks.j2": scratch,
-            f"{chip}/reduce.j2": scratch,
-            f"{chip}/apply.j2": scratch,
-            f"{reduction}/exp_sub.j2": scratch,
-            f"{chip}/fill.j2": not scratch,
-            f"{chip}/copy.j2": scratch or self.shares_tiles,
-            f"{chip}/count_up.j2": scratch,
-            f"{chip}/unaligned.j2": scratch,
-            f"{chip}/tabulate.j2": True,
-            f"{reduction}/merge.j2": True,
-            f"{reduction}/collapse.j2": True,
-            f"{chip}/pack.j2": True,
-        }
-        return [template for template, needed in wanted.items() if needed]
-
-    def own_steps(self, schedule: Schedule) -> list[str]:
-        chip, reduction = f"ascend/{self.chip.folder}", self._reduction_folder
-        wanted = {
-            f"{chip}/index.j2": self.has_index,
-            f"{chip}/pick.j2": self.has_index,
-            f"{chip}/add_parts.j2": self.has_index and self.shares_tiles,
-            f"{reduction}/update.j2": True,
-            f"{reduction}/parts.j2": self.shares_tiles,
-            f"{chip}/finish.j2": True,
-        }
-        return [template for template, needed in wanted.items() if needed]
-
     def _own_buffers(self) -> Iterator[Buffer]:
         yield Buffer("statTable", "where each slice has its statistics", Length.SLICES, Type.OFFSET)
         if self.has_index:
@@ -165,18 +129,6 @@ class MapPlan(FusedPlan):
     @property
     def sweeps(self) -> list[str]:
         return ["Add"] * self.has_index + ["Sub", "Mul", "Keep"]
-
-    @property
-    def shared_steps(self) -> list[str]:
-        if self.chip.needs_scratch:
-            steps = ["chunks", "apply", "count_up", "tabulate", "pack"]
-        else:
-            steps = ["fill"] * self.has_index + ["tabulate", "pack"]
-        return [f"ascend/{self.chip.folder}/{step}.j2" for step in steps]
-
-    def own_steps(self, schedule: Schedule) -> list[str]:
-        steps = ["index"] * self.has_index + ["factors", "map"]
-        return [f"ascend/{self.chip.folder}/{step}.j2" for step in steps]
 
     def _own_buffers(self) -> Iterator[Buffer]:
         yield Buffer("sliceTable", "the slice that each value of the statistics is for", Length.STATS, Type.OFFSET)

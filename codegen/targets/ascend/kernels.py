@@ -1,7 +1,5 @@
 """Renders the kernel classes and the host tiling of one plan: a forward, or a backward."""
 
-from itertools import pairwise
-
 from codegen.dtypes import DType
 from codegen.rendering import render
 from codegen.spec import Pair
@@ -39,12 +37,6 @@ def generate(plan: Plan) -> dict[str, str]:
     def file(template: str, **context: object) -> str:
         return render(template, spec, **shared, **context)
 
-    def layered(folder: str, name: str, in_teams: bool = plan.shares_tiles, **context: object) -> str:
-        """Each layer extends the one under it, and teams come last."""
-        layers = [f"{folder}/{name}.j2", *plan.layers(name)]
-        solo, under = layers[-1], {upper: lower for lower, upper in pairwise(layers)}
-        return file(f"ascend/schedules/teams/{name}.j2" if in_teams else solo, solo=solo, under=under, **context)
-
     widened = [pair.input.code for pair in spec.dtypes if pair.output is not pair.input]
     same_type_out = SAME_TYPE_OUT if inputs_with_two_outputs(spec) else None
     scratch = [buffer for buffer in plan.buffers(plan.schedules[0]) if buffer.shared]
@@ -52,10 +44,14 @@ def generate(plan: Plan) -> dict[str, str]:
         "softmax_v2_tiling_data.h": file("ascend/tiling/data.h.j2"),
         "softmax_v2_tiling.h": file("ascend/tiling/tiling.h.j2", widened=widened, same_type_out=same_type_out),
         f"{chip.folder}/softmax_v2_tiles.h": file("ascend/tiles/tiles.h.j2"),
-        f"{chip.folder}/softmax_v2_base.h": file(plan.base_template, supported=supported_pairs(plan), scratch=scratch),
+        f"{chip.folder}/softmax_v2_base.h": file("ascend/base.h.j2", supported=supported_pairs(plan), scratch=scratch),
     }
     for schedule, own in zip(plan.schedules, kernel.classes, strict=True):
-        folder = f"ascend/schedules/{schedule.value}"
-        context = {"schedule": schedule, "class_name": own.name, "buffers": plan.buffers(schedule)}
-        files[f"{chip.folder}/{own.header}"] = layered(folder, "kernel.h", own.uses_workspace, **context)
+        files[f"{chip.folder}/{own.header}"] = file(
+            f"ascend/schedules/{schedule.value}.h.j2",
+            schedule=schedule,
+            class_name=own.name,
+            buffers=plan.buffers(schedule),
+            in_teams=own.uses_workspace,
+        )
     return {kernel.folder + path: text for path, text in files.items()}

@@ -11,7 +11,7 @@ from codegen.targets.ascend.softmax import ForwardPlan, SoftmaxPlan
 
 @dataclass(frozen=True)
 class _Masks(SoftmaxPlan):
-    """What the forward and the backward share. The templates are in `ascend/masks/`."""
+    """What the forward and the backward share."""
 
     @property
     def masks(self) -> bool:
@@ -48,34 +48,13 @@ class _Masks(SoftmaxPlan):
         """The records of a backward are only added up, so no statistic is applied to them."""
         return ["Row"] if self.backward else self.walks
 
-    def layers(self, name: str) -> list[str]:
-        wanted = {
-            f"{name}.j2": True,
-            "forward.h.j2": name == "kernel.h" and not self.backward,
-            "backward.h.j2": name == "kernel.h" and self.backward,
-            "with_mask.h.j2": name == "kernel.h" and self.mask,
-            f"skipping/{name}.j2": name != "tiling.h" and self.skips_hidden,
-        }
-        return [f"ascend/masks/{layer}" for layer, needed in wanted.items() if needed]
-
     def buffers(self, schedule: Schedule) -> Table:
-        """`masks/skipping/kernel.h.j2` says why a causal full load has a third buffer for its output."""
+        """`schedules/full_load.h.j2` says why a causal full load has a third buffer for its output."""
         table = super().buffers(schedule)
         if not self.skips_hidden or schedule is not Schedule.FULL_LOAD:
             return table
         holds = f"chunks of {self.flow.output}, computed and hidden ones in turn"
         return Table(tuple(replace(b, slots=Slots.TRIPLE, holds=holds) if b.position == "VECOUT" else b for b in table))
-
-    def _mask_steps(self, writing_hidden: str) -> list[str]:
-        """`writing_hidden` is the step that gives the results of the keys that are not read."""
-        chip = self.chip.folder
-        wanted = {
-            f"{chip}/{'drop' if self.drops else 'add'}": self.mask,
-            f"{chip}/row_ends": self.spec.causal,
-            "future": self.spec.causal,
-            f"skipping/{writing_hidden}": self.skips_hidden,
-        }
-        return [f"ascend/masks/{step}.j2" for step, needed in wanted.items() if needed]
 
     def _inputs(self, slots: Slots) -> Buffer:
         inputs = super()._inputs(slots)
@@ -107,11 +86,6 @@ class MaskedPlan(_Masks, ForwardPlan):
     @property
     def skips_hidden(self) -> bool:
         return self.spec.causal
-
-    @property
-    def shared_steps(self) -> list[str]:
-        mask_max = [f"ascend/masks/{self.chip.folder}/mask_max.j2"] * self.fills_by_mask
-        return [*super().shared_steps, *self._mask_steps(writing_hidden=self.chip.folder), *mask_max]
 
     @property
     def statistics(self) -> tuple[str, ...]:
@@ -148,7 +122,3 @@ class MaskedBackwardPlan(_Masks, BackwardPlan):
     @property
     def skips_hidden(self) -> bool:
         return self.spec.op == "softmax" and self.spec.causal
-
-    @property
-    def shared_steps(self) -> list[str]:
-        return [*super().shared_steps, *self._mask_steps(writing_hidden="zero")]

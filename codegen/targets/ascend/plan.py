@@ -1,4 +1,4 @@
-"""The choices that every kernel's templates test. Each kind of op has a subclass, which lists its steps and buffers."""
+"""The choices that every kernel's templates test. Each kind of op has a subclass, which lists its buffers."""
 
 import math
 from abc import ABC, abstractmethod
@@ -28,7 +28,7 @@ class Layout(Enum):
 
 
 class Schedule(Enum):
-    """The passes of one kernel class. Each has a folder in `ascend/schedules/`."""
+    """The passes of one kernel class. Each has its template in `ascend/schedules/`."""
 
     ONLINE = "online"
     FULL_LOAD = "full_load"
@@ -78,15 +78,6 @@ class Plan(ABC):
         """One for each of the spec's kernel classes."""
         main = Schedule(self.spec.algorithm)
         return (Schedule.FULL_LOAD, main) if main is Schedule.AUTO else (main,)
-
-    @property
-    def folder(self) -> str:
-        """Where the templates of its tiles and its tiling are."""
-        return f"ascend/schedules/{self.schedules[-1].value}"
-
-    @property
-    def base_template(self) -> str:
-        return "ascend/base.h.j2"
 
     @property
     def scales(self) -> bool:
@@ -233,22 +224,9 @@ class Plan(ABC):
         """For each form of the sum of exps that a schedule needs, whether it stores the exps too."""
         return [False]
 
-    @property
-    @abstractmethod
-    def shared_steps(self) -> list[str]:
-        """The templates of the base class's steps."""
-
-    @abstractmethod
-    def own_steps(self, schedule: Schedule) -> list[str]:
-        """The templates of the steps that stand in one kernel class, beside the passes that call them."""
-
     @abstractmethod
     def buffers(self, schedule: Schedule) -> Table:
         """What one kernel class holds in UB."""
-
-    def layers(self, name: str) -> list[str]:
-        """The templates that extend a schedule's `kernel.h`, `tiles.h` or `tiling.h`, lowest first."""
-        return []
 
     @property
     def reduction(self) -> Reduction:
@@ -262,10 +240,6 @@ class Plan(ABC):
 
     def statistic_buffer(self, statistic: str) -> str:
         return f"x{statistic.title()}Buf"
-
-    @property
-    def _reduction_folder(self) -> str:
-        return f"reductions/{self.reduction.name}/{self.chip.folder}"
 
     def _batch_buffers(self) -> Iterator[Buffer]:
         if self.batches_chunks:

@@ -95,41 +95,6 @@ class ForwardPlan(SoftmaxPlan):
     def keeps_exps(self) -> list[bool]:
         return sorted({self._reuses_exps(schedule) for schedule in self.schedules})
 
-    @property
-    def shared_steps(self) -> list[str]:
-        chip, reduction = f"ascend/{self.chip.folder}", self._reduction_folder
-        folds, schedules = self.layout.has_a0, set(self.schedules)
-        online, max_first = schedules & {Schedule.ONLINE, Schedule.AUTO}, schedules - {Schedule.ONLINE, Schedule.AUTO}
-        scratch = self.chip.needs_scratch
-        wanted = {
-            f"{chip}/pad.j2": True,
-            f"{chip}/chunks.j2": scratch,
-            f"{chip}/reduce.j2": scratch,
-            f"{chip}/apply.j2": scratch,
-            f"{reduction}/exp_sub.j2": scratch,
-            f"{chip}/fill.j2": not scratch and schedules != {Schedule.FULL_LOAD},
-            f"{chip}/copy.j2": self.copies_values or (scratch and (online or folds)),
-            f"{chip}/spread.j2": folds,
-            f"{reduction}/merge.j2": self.batches_chunks or (online and folds),
-            f"{reduction}/collapse.j2": online and folds,
-            f"{reduction}/unfold.j2": max_first and folds,
-            f"{chip}/normaliser.j2": scratch,
-            f"{chip}/normalise.j2": False in self.keeps_exps,
-            f"{chip}/find_replaced.j2": self.spec.saves_replaced and not scratch,
-            f"{chip}/pack.j2": self.packs,
-        }
-        return [template for template, needed in wanted.items() if needed]
-
-    def own_steps(self, schedule: Schedule) -> list[str]:
-        steps = {
-            Schedule.ONLINE: ["update"],
-            Schedule.AUTO: ["update", "parts"] if self.shares_tiles else ["update"],
-            Schedule.FULL_LOAD: ["whole"],
-            Schedule.RECOMPUTE: ["recompute"],
-        }[schedule]
-        scale = [f"ops/{self.spec.op}/{self.chip.folder}_exps.j2"] * self._reuses_exps(schedule)
-        return [f"{self._reduction_folder}/{step}.j2" for step in steps] + scale
-
     def _reuses_exps(self, schedule: Schedule) -> bool:
         return schedule is Schedule.FULL_LOAD and self.op.reuses_exps
 
