@@ -55,10 +55,9 @@ def worst_with_specials(ratios: Array, got: Array, want: Array, dtype: DType) ->
 
 
 def compare_gradient(spec: Spec, pair: Pair, got: Arrays, want: Arrays) -> Comparison:
-    """`want` has dx, and its bound before rounding. That is 0 where dx must be exact, and inf where it is free."""
+    """`want` has dx, and its bound before rounding. That is 0 where dx must be exact."""
     dx, right, bound = got["dx"].astype(np.float64), want["dx"], want["bound"]
     with np.errstate(all="ignore"):
-        dx, right = (np.where(np.isposinf(bound), 0, each) for each in (dx, right))
         ratios = np.abs(dx - right) / np.where(bound == 0, 0, bound + ulp(right, pair.input))
     return worst_with_specials(ratios, dx, right, pair.input).of("dx")
 

@@ -76,9 +76,9 @@ def target(value: object) -> str:
         return _target(value)
     except ValueError:
         # Another chip is no misspelling: suggesting the nearest name would send a 310P user to the wrong code.
-        if chip := re.fullmatch(r"(?:ascend|atlas)?(\d{3}[a-z0-9]{0,9})", _squeezed(str(value))):
+        if other := re.fullmatch(r"(?:ascend|atlas)?(\d{3}[a-z0-9]{0,9})", _squeezed(str(value))):
             raise ValueError(
-                f"the Ascend {chip[1].upper()} is not supported; use ascend950, ascend910b (Atlas A2 and A3) or triton"
+                f"the Ascend {other[1].upper()} is not supported; use ascend950, ascend910b (Atlas A2 and A3) or triton"
             ) from None
         raise
 

@@ -39,7 +39,7 @@ def _run(chip: Chip, files: Mapping[str, str], shape: Shape) -> float:
             if done.status < 0 or children.shortage("", done.errors):
                 raise children.blame("the demo or its compiler", done, SECONDS * children.PATIENCE)
             if done.status:
-                lines = (done.errors + done.output).splitlines()
+                lines = (done.errors + done.output).splitlines() or [f"it ended with status {done.status}"]
                 telling = [line for line in lines if "error" in line or "undefined" in line] or lines
                 raise KernelFault(f"[{'demo' if step is steps[-1] else 'does-not-compile'}] " + "\n".join(telling[:6]))
     return 0

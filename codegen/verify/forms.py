@@ -12,7 +12,7 @@ from torch.fx.experimental import symbolic_shapes
 
 from codegen.execute.pytorch.calls import TORCH_TYPES
 from codegen.spec import Pair, SoftmaxSpec
-from codegen.verify.usage import adjust_sample, raises, results_of, same, sample
+from codegen.verify.usage import adjust_sample, ops_seen, raises, results_of, same, sample
 
 
 def _with_gaps(tensor: torch.Tensor) -> torch.Tensor:
@@ -36,6 +36,15 @@ def _agree(what: str, spec: SoftmaxSpec, x: torch.Tensor, function: Any, other: 
         same(what, got, want)
 
 
+def _refuses_gradients(call: Any) -> None:
+    """An exported or traced program calls the op itself, so the op must refuse a trainable mask or scale."""
+    for op, arguments in ops_seen(call).items():
+        for place, argument in enumerate(arguments):
+            if place and torch.is_tensor(argument) and argument.is_floating_point():
+                trainable = *arguments[:place], argument.detach().requires_grad_(), *arguments[place + 1 :]
+                raises(RuntimeError, "gradient", partial(op, *trainable))
+
+
 def scales(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
     function, x = sample(module, device, spec, pair)
     for scale in (0, -1.0, math.inf, math.nan, 1e39, 1e-37):
@@ -52,6 +61,7 @@ def scales(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> No
             return function(t, scale=2.5)
 
     _agree("a scale that varies", spec, x, as_if_it_varied, partial(function, scale=2.5))
+    _refuses_gradients(partial(as_if_it_varied, x))
 
 
 def masks(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
@@ -59,13 +69,14 @@ def masks(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> Non
     function, x = sample(module, device, spec, pair)
     raises(ValueError, "last", partial(function, x, 1))
     same("a vector", function(x[0, 0]), function(x[0, :1])[0])
+    same("vmap over vectors", torch.vmap(function)(x[0]), function(x[0, :, None])[:, 0])
     if not spec.mask:
         return
-    random = torch.Generator().manual_seed(0)
+    random, added_type = torch.Generator().manual_seed(0), TORCH_TYPES[getattr(pair, "mask", pair.input)]
 
     def mask_of(*sizes: int) -> torch.Tensor:
         values = torch.randn(sizes, generator=random).to(device)
-        return values.to(x.dtype) if spec.has_added_mask else (values > 0.8) == (spec.mask == "drop")
+        return values.to(added_type) if spec.has_added_mask else (values > 0.8) == (spec.mask == "drop")
 
     x = torch.randn(2, 3, 2, 2, 8, generator=random).to(x)
     forms = [mask_of(), mask_of(8), mask_of(2, 1), mask_of(8, 2).mT, mask_of(2, 9)[:, 1:], mask_of(2, 1, 2, 1, 8)]
@@ -76,6 +87,8 @@ def masks(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> Non
         *strides, start = (usual + by * (place == spoilt) for place, usual in enumerate((512, 128, 48, 0)))
         cases.append((aligned, memory.as_strided(aligned.shape, (*strides, 1), start)))
     cases.append((aligned, mask_of(2, 37)[:, None, None, :32]))
+    if spec.has_added_mask:
+        cases.append((x, torch._neg_view(mask_of(8))))
     for t, mask in cases:
         whole = partial(function, mask=mask.expand(t.shape).clone(memory_format=torch.contiguous_format))
         _agree(
@@ -95,6 +108,7 @@ def masks(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> Non
     for sizes in ((3,), (1, 2, 2, 8)):
         raises(ValueError, "does not broadcast", partial(function, x, mask=mask_of(*sizes)))
     if spec.has_added_mask:
+        _refuses_gradients(partial(function, x, mask=mask))
         raises(Exception, "gradient", partial(function, x, mask=mask.requires_grad_()))
 
 
@@ -102,9 +116,13 @@ def indices(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> N
     function, x = sample(module, device, spec, pair)
     index = torch.tensor([[4, -100, 0], [1, 3, 2]], device=device)
     forms = {"int32": index.int(), "transposed": index.mT.contiguous().mT, "one value": index[:1, :1].expand(2, 3)}
+    forms["a negated view"] = torch._neg_view(-index)  # its memory does not hold its values, though x's does
     for name, form in forms.items():
-        plain = partial(function, index=form.long().contiguous(), ignore_index=-100)
+        plain = partial(function, index=form.long().clone().contiguous(), ignore_index=-100)
         _agree(f"an index that is {name}", spec, x, partial(function, index=form), plain)
+    results = partial(results_of(module, spec, pair), index=index)
+    for got, want in zip(results(x[..., :0]), results(torch.full_like(x, -math.inf)), strict=True):
+        same("a slice with no elements", got, want)
     raises(TypeError, "int64 or int32", partial(function, x, index=index.float()))
     raises(ValueError, "must be [2, 3]", partial(function, x, index=index[:1]))
     raises(ValueError, "is on meta", partial(function, x, index=index.to("meta")))
@@ -129,9 +147,21 @@ def gradients(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) ->
                 torch.autograd.grad(*ask, retain_graph=True) for ask in ((result, x, form), (results, x, whole))
             )
             same(f"a gradient for result {number + 1} that is {name}", got, want)
-    with torch.autograd.graph.saved_tensors_hooks(lambda saved: saved.detach(), _with_gaps):  # as offloading may do
-        got = _with_gradient(spec, function, x.detach())[-1]
-    same("a saved tensor that comes back in another layout", got, _with_gradient(spec, function, x.detach())[-1])
+
+
+def saved_tensors(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    function, x = results_of(module, spec, pair), sample(module, device, spec, pair)[1]
+    want = _with_gradient(spec, function, x)[-1]
+
+    def unpack(packed: list[torch.Tensor]) -> torch.Tensor:
+        assert packed, "[saved-tensor] the backward reads ctx.saved_tensors twice, which torch.utils.checkpoint refuses"
+        return _with_gaps(packed.pop())  # as offloading may do
+
+    with torch.autograd.graph.saved_tensors_hooks(lambda saved: [saved.detach()], unpack):
+        same("a saved tensor that comes back in another layout", _with_gradient(spec, function, x)[-1], want)
+    if spec.is_fused:  # softmax saves its result, as PyTorch's does
+        got = _with_gradient(spec, lambda t: tuple(result.add_(1) for result in function(t)), x)[-1]
+        same("a result that was changed in place", got, want)
 
 
 def adjusted_views(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
@@ -168,17 +198,18 @@ def reductions(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -
     """The logits are also used beside the loss, so the backward must leave them as they are."""
     _, x = sample(module, device, spec, pair)
 
-    def total(function: Any, target: torch.Tensor, keywords: dict[str, str], t: torch.Tensor) -> Any:
+    def total(function: Any, target: torch.Tensor, keywords: dict[str, Any], t: torch.Tensor) -> Any:
         squares = t.float().square().sum()
         return function(t if function is module.cross_entropy else t.float(), target, **keywords), squares
 
     some = torch.tensor([[0, -100, 2, 1, 1], [-100, 2, 0, 0, 1]], device=device)
-    for target in (some, torch.full_like(some, -100)):
-        for keywords in ({}, {"reduction": "sum"}):
-            ours, theirs = (
-                partial(total, each.cross_entropy, target, keywords) for each in (module, torch.nn.functional)
-            )
-            _agree(f"the {keywords.get('reduction', 'mean')} of the losses", spec, x, ours, theirs)
+    for (target, ignored), reduction in product(
+        [(some, {}), (torch.full_like(some, -100), {}), (some.clamp(min=0), {"ignore_index": 1})],
+        [{}, {"reduction": "sum"}],
+    ):
+        keywords = ignored | reduction
+        ours, theirs = (partial(total, each.cross_entropy, target, keywords) for each in (module, torch.nn.functional))
+        _agree(f"the {reduction.get('reduction', 'mean')} of the losses", spec, x, ours, theirs)
     raises(ValueError, "reduction", partial(module.cross_entropy, x, some, reduction="max"))
     raises(ValueError, "classes", partial(module.cross_entropy, x[0, 0, 0], some[0, 0]))
 
@@ -199,8 +230,9 @@ def batches(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> N
 def shards(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
     """Two ranks take turns in this process: first to learn what each sends, and then to receive it."""
     rows = [[0, 1, 2, 3, 4], [0, 1, 2, -math.inf, -math.inf], [5, 1, 2, 3, 4], [math.nan] * 5, [1e4, 0, 0, 1e4, 0]]
-    x = torch.tensor(rows, device=device, dtype=TORCH_TYPES[pair.input])
-    options = {"index": torch.tensor([4, 1, 3, -100, 0], device=device)} | ({"scale": 0.5} if spec.scale else {})
+    x = torch.tensor([*rows, rows[0], rows[0]], device=device, dtype=TORCH_TYPES[pair.input])
+    index = torch.tensor([4, 1, 3, -100, 0, 5, -2], device=device)  # no rank has the last two
+    options = {"index": index} | ({"scale": 0.5} if spec.scale else {})
     sent: dict[int, torch.Tensor] = {}
 
     def all_gather(gathered: list[torch.Tensor], ours: torch.Tensor, group: int) -> None:

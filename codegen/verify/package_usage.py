@@ -1,9 +1,12 @@
 """How an NPU package launches, as the stand-in sees it. These run as those of usage.py do."""
 
 import importlib
+import itertools
+import os
 from functools import partial
 from types import ModuleType
 from typing import Any
+from unittest import mock
 
 import torch
 
@@ -12,6 +15,7 @@ from codegen.spec import SoftmaxSpec
 from codegen.verify.usage import adjust_sample, raises, same, sample
 
 PRIVATE_FORMAT = 29  # NZ
+_NEW_ROWS = itertools.count(1001)  # a package checks the chip when it meets a new shape
 
 
 def _sample(module: ModuleType, device: str, spec: Any, pair: Any) -> tuple[Any, torch.Tensor]:
@@ -49,3 +53,18 @@ def launching(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
     finally:
         npu.set_device_limit(1, vector_num=65535)
         npu.set_stream_limit(stream, vector_num=65535)
+
+
+def failing(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
+    """Each is an error, and never a result that no kernel wrote."""
+    if isinstance(spec, SoftmaxSpec):
+        function, x = sample(module, device, spec, pair)
+        call = partial(function, x.new_zeros(next(_NEW_ROWS), 11))
+    else:
+        call = partial(module.adjust_softmax_res, *adjust_sample(device, spec, pair, rows=next(_NEW_ROWS)))
+    npu = torch.get_device_module(device)
+    npu.synchronize()
+    with mock.patch.dict(os.environ, CPU_MODEL_ARCH="1001"):
+        raises(RuntimeError, "dav-1001", call)
+    with mock.patch.dict(os.environ, CPU_MODEL_LAUNCH_ERROR="507000"):
+        raises(RuntimeError, "507000", lambda: (call(), npu.synchronize()))

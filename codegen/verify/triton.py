@@ -181,11 +181,13 @@ def _usages(program: ModuleProgram) -> dict[str, str]:
         ("offsets past 2^31", "triton_usage.far_ends", interpreted and reduces),
         ("batch invariance of the launches", "triton_usage.invariant_launches", is_triton and spec.batch_invariant),
         ("devices, streams and formats", "package_usage.launching", not is_triton),
+        ("another chip, and a failed launch", "package_usage.failing", not is_triton),
         ("views", "forms.adjusted_views", not reduces),
         ("forms of scale", "forms.scales", spec.scale),
         ("forms of mask", "forms.masks", spec.hides_elements),
         ("forms of index", "forms.indices", program.op.takes("index")),
         ("forms of gradient", "forms.gradients", spec.autograd),
+        ("saved tensors", "forms.saved_tensors", spec.autograd),
         ("a result with no gradient", "forms.missing_gradients", spec.is_fused and spec.autograd),
         ("keepdim", "forms.kept_dims", spec.op == "logsumexp"),
         ("mean and sum", "forms.reductions", spec.op == "cross_entropy"),
@@ -283,9 +285,8 @@ def compiled(program: TritonProgram) -> Iterator[tuple[str, Shape, Compiled]]:
             yield from _labelled(pair, view, program.compile(pair, view))
         for view in [*typical, *others[:1] * first] if spec.autograd else ():
             yield from _labelled(pair, view, program.compile_backward(pair, view))
-    widest = max(
-        spec.dtypes, key=lambda pair: sum(each.dtype(pair).size for each in program.op.operands if each.typed_by)
-    )
+    typed = [operand for operand in program.op.operands if operand.typed_by]
+    widest = max(kernel_pairs(spec, backward=True), key=lambda pair: sum(each.dtype(pair).size for each in typed))
     for view in THROUGH_SHARED_MEMORY:
         if program.op.reduction and _takes(spec, view):  # the compiler refuses a kernel that needs over 64 KB of it
             program.compile(widest, view, "gfx942")

@@ -63,7 +63,7 @@ def raises(kind: type[Exception], words: str, call: Callable[[], object]) -> str
     except kind as error:
         assert words in str(error), f"[wrong-error] wanted one that says {words!r}, but got: {error}"
         return str(error)
-    raise AssertionError(f"[wrong-error] wanted a {kind.__name__} that says {words!r}, but got none")
+    raise AssertionError(f"[wrong-error] wanted an error ({kind.__name__}) that says {words!r}, but got none")
 
 
 def has_kernel(module: ModuleType, spec: SoftmaxSpec, pair: Pair, source: torch.dtype, result: torch.dtype) -> bool:
@@ -82,18 +82,18 @@ def _is_a_pair(source: torch.dtype, result: torch.dtype) -> bool:
     return source in TORCH_TYPES.values() and result in (source, torch.float32)
 
 
-def _ops_seen(call: Callable[[], object]) -> list[Any]:
-    """Those of ours that a dispatch mode sees."""
-    seen = []
+def ops_seen(call: Callable[[], object]) -> dict[Any, tuple[Any, ...]]:
+    """Those of ours that a dispatch mode sees, with their arguments."""
+    seen = {}
 
     class Mode(TorchDispatchMode):  # type: ignore[misc]
         def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-            seen.append(op)
+            seen[op] = args
             return op(*args, **(kwargs or {}))
 
     with Mode():
         call()
-    return [op for op in seen if op.namespace == "softmax_codegen"]
+    return {op: arguments for op, arguments in seen.items() if op.namespace == "softmax_codegen"}
 
 
 @contextmanager
@@ -124,6 +124,10 @@ def errors(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> No
         for result in (source,) if spec.is_fused else (*TORCH_TYPES.values(), source):
             if has_kernel(module, spec, pair, source, result):
                 function(x.to(source), -1, result)
+    nested = torch.nested.nested_tensor([*x.cpu()])
+    raises(
+        TypeError, "nested tensor", partial(getattr(module, spec.op), nested, x if op_of(spec).takes("index") else -1)
+    )
     with forward_ad.dual_level():
         raises(RuntimeError, "forward-mode", lambda: function(forward_ad.make_dual(x, x)))
     leaf = x.clone().requires_grad_()
@@ -142,7 +146,7 @@ def transforms(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -
     same("vmap", torch.vmap(function, batch_dim, batch_dim)(x), y)
     same("a negated view", function(torch._neg_view(-x)), y)
     same("a meta tensor", torch.zeros_like(function(x.to("meta")), device=device), torch.zeros_like(y))
-    assert _ops_seen(partial(function, x)), "[hidden-op] a dispatch mode does not see the op"
+    assert ops_seen(partial(function, x)), "[hidden-op] a dispatch mode does not see the op"
     if spec.autograd:
         one_by_one = torch.autograd.functional.jacobian(function, x[0, :2])
         same("jacrev", torch.func.jacrev(function)(x[0, :2]), one_by_one)
@@ -198,15 +202,16 @@ def enabling(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> 
 
 def any_call(module: ModuleType, device: str, spec: Any, pair: Any) -> Callable[[], Any]:
     if isinstance(spec, SoftmaxSpec):
-        return partial(*sample(module, device, spec, pair))
+        function, x = sample(module, device, spec, pair)
+        return partial(function, x)
     return partial(module.adjust_softmax_res, *adjust_sample(device, spec, pair))
 
 
 def importing(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
     """The same text again, by its path alone, must share the op."""
     assert module.__file__
-    first, again = (_ops_seen(any_call(each, device, spec, pair)) for each in (module, load(module.__file__, None)))
-    assert first and first == again, "[hidden-op] the same source gives another op"
+    first, again = (ops_seen(any_call(each, device, spec, pair)) for each in (module, load(module.__file__, None)))
+    assert first and first.keys() == again.keys(), "[hidden-op] the same source gives another op"
 
 
 def adjust_errors(module: ModuleType, device: str, spec: Any, pair: Any) -> None:

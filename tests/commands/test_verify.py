@@ -97,6 +97,92 @@ def test_a_broken_kernel_fails(name, tmp_path, capsys, monkeypatch, request):
     assert re.search(f"FAILED.*{finding}", capsys.readouterr().out, re.DOTALL)
 
 
+def on(target, *keys):
+    return "\n".join([*keys, f"targets: {target}", "autograd: true", "torch_npu: true" * (target != "triton")])
+
+
+FUSED = "op: log_prob\ndtypes: fp16\nentropy: true"
+LOG_PROB, PACKAGE = on("triton", FUSED), on("ascend950", FUSED)
+LOSS, MASKED = on("triton", "op: cross_entropy", "dtypes: fp16"), on("triton", "dtypes: fp32", "mask: add")
+
+# As above, but only the checks of that name run, and they must fail.
+AIMED_EDITS = {
+    "a slice's gradient is not copied": (LOG_PROB, r"d_entropy\.contiguous\(\)", "d_entropy", "forms of gradient"),
+    "dx is clamped": (LOG_PROB, r"(_store\(dx, \w+, )(.*)\)", r"\1tl.clamp(\2, -65504.0, 65504.0))", "beyond fp16"),
+    "the saved entropy is the result": (LOG_PROB, r"entropy\.clone\(\)", "entropy", "saved tensors"),
+    "saved tensors are read twice": (LOG_PROB, r"\(\*saved,", "(*ctx.saved_tensors,", "saved tensors"),
+    "a bad label trains in a group": (LOG_PROB, r" & ~log_prob\.isnan\(\)", "", "shards"),
+    "the index is taken as plain": (LOG_PROB, r"_are_plain\(x, index\)", "_are_plain(x)", "forms of index"),
+    "the mean counts an ignored class": (LOSS, r"target\.long\(\) != ignore_index", "target >= 0", "mean and sum"),
+    "the mask's alignment ignores a stride": (MASKED, r"(gcd\(.*) mask_batch_stride,", r"\1", "forms of mask"),
+    "the op takes a trainable mask": (MASKED, r"_needs_gradient\(arguments\[1\]\)", "False", "forms of mask"),
+    "a batch of vectors is causal": (MASKED + "causal: true", r"x\.dim\(\) < 2", "x.dim() < 1", "forms of mask"),
+    "the op takes a trainable scale": (
+        LOG_PROB + "scale: true",
+        r"_needs_gradient\(arguments\[3\]\)",
+        "False",
+        "scale",
+    ),
+    "a nested tensor is taken": (MASKED, "tensor.is_nested", "False", "errors"),
+    "invariant kernels fuse": (LOSS + "batch_invariant: true", "_fusion=False", "_fusion=True", "of the launches"),
+}
+AIMED_ASCEND_EDITS = {
+    "the fused backward saturates": (PACKAGE, r"const KeepNanAndInf<\w+> \w+;", "", "gradient, a gradient beyond"),
+    "the binding does not copy views": (PACKAGE, r" && tensor\.is_contiguous\(\)", "", "package, views"),
+    "two gradients are swapped": (PACKAGE, r"(_gradient\(ctx, )(d_\w+), (d_\w+)", r"\1\3, \2", "package, gradients"),
+    "an empty slice holds a 0": (PACKAGE, r"(new_full\(.*)-math\.inf", r"\g<1>0", "package, forms of index"),
+    "the chip is not checked": (PACKAGE, r" CheckChip\(\);", "", "package, another chip"),
+    "a launch's error is dropped": (PACKAGE, r"return Launch\(row, call\)", r"\g<0> * 0", "package, another chip"),
+    "the demo fails": (ONLINE, r"int main\(.*\)\s*\{", r"\g<0> return 1;", "demo"),
+}
+
+
+@pytest.fixture
+def only_checks(monkeypatch):
+    """Leaves out the checks whose names lack some words, and the compiling for a GPU."""
+
+    def keep(words):
+        every = results.Checking._cheapest_first
+        monkeypatch.setattr(
+            results.Checking, "_cheapest_first", lambda self: (c for c in every(self) if words in c.name)
+        )
+        monkeypatch.setattr("codegen.verify.compile_for_gpus", lambda *_: None)
+        monkeypatch.setattr(ascend, "geometry_checks", lambda *_: ())
+        if words.startswith(("package", "demo")):
+            monkeypatch.setattr(results, "programs", lambda *_: ())
+
+    return keep
+
+
+@pytest.mark.parametrize("name", [*AIMED_EDITS, *(pytest.param(n, marks=pytest.mark.full) for n in AIMED_ASCEND_EDITS)])
+def test_an_aimed_edit_fails(name, tmp_path, capsys, only_checks):
+    text, old, new, check = (AIMED_EDITS | AIMED_ASCEND_EDITS)[name]
+    write_edited(tmp_path, text, old, new)
+    only_checks(check)
+    assert main(["verify", str(tmp_path / "spec.yaml"), "--sources", str(tmp_path)]) == 1
+    shown = capsys.readouterr().out
+    assert re.search(f"FAILED.*{check}", shown) and not re.search("does-not-compile|SyntaxError|NameError", shown)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("stem", ["attention", "log_prob", "cross_entropy", "auto"])
+def test_a_package_with_a_harmless_edit_is_run_and_passes(stem, tmp_path, capsys, only_checks):
+    write_edited(tmp_path, (SPECS / f"{stem}.yaml").read_text(), "__all__ = ", "MINE = 1\n__all__ = ")
+    only_checks("package")
+    assert main(["verify", str(tmp_path / "spec.yaml"), "--target", "950", "--sources", str(tmp_path)]) == 0
+    assert re.search("package, views.*Passed: ", capsys.readouterr().out, re.DOTALL)
+
+
+def test_files_that_did_not_run_are_named_and_nothing_has_passed(tmp_path, capsys, only_checks):
+    write_edited(tmp_path, ONLINE, r"project\(", "set(MINE 1)\nproject(")
+    (tmp_path / "ascend950/host/demo.cpp").unlink()
+    (tmp_path / "ascend950/mine.h").write_text("int mine;")
+    only_checks("demo")
+    assert main(["verify", str(tmp_path / "spec.yaml"), "--sources", str(tmp_path)]) == 0
+    shown = capsys.readouterr().out
+    assert "Passed" not in shown and "not run: CMakeLists.txt, host/demo.cpp, mine.h." in shown
+
+
 @pytest.mark.full
 def test_only_a_users_own_shape_finds_a_fault_that_only_it_has(tmp_path, capsys, few_launches):
     write_edited(tmp_path, ONLINE, r"op\.Process\(\);", "if (tiling.totalRLen != 7777) op.Process();")
