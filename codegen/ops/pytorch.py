@@ -26,12 +26,13 @@ class Stage:
         def names(per: Per, role: Role) -> list[str]:
             return [operand.name for operand in operands if operand.per is per and operand.role is role]
 
-        self.op, self.suffix = op, suffix
+        self.op, self.suffix, self.is_backward = op, suffix, bool(suffix)
         self.name = suffix.lstrip("_") or "forward"
         self.operands = [operand.name for operand in operands]
         self.inputs, self.outputs = names(Per.ELEMENT, Role.IN), names(Per.ELEMENT, Role.OUT)
         self.slice_inputs, self.slice_outputs = names(Per.SLICE, Role.IN), names(Per.SLICE, Role.OUT)
         self.masks = names(Per.BROADCAST, Role.IN)  # each may be None
+        self.has_mask, self.has_index = bool(self.masks), "index" in self.operands
         self.scalars = [scalar.name for scalar in op.scalars]
         self.types = {each.name: each.dtype(spec.dtypes[0]).long_name for each in operands if each.per is Per.SLICE}
 

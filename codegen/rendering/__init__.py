@@ -23,6 +23,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
+    environment.filters["nested"] = line_breaks.nested
     environment.filters["parameters"] = line_breaks.parameters
     environment.filters["fitted"] = line_breaks.fitted
     environment.filters["spaced"] = line_breaks.spaced

@@ -1,8 +1,14 @@
-"""Filters that lay out C++. Long lines are broken here, since the length of a name is the user's."""
+"""Filters that lay out code. Long lines of C++ are broken here, since the length of a name is the user's."""
 
 import re
+import textwrap
 
 LINE_LENGTH = 120
+
+
+def nested(lines: str, depth: int = 1) -> str:
+    """A macro's lines, for a call that stands on a line of its own, `depth` levels in."""
+    return textwrap.indent(lines, "    " * depth).strip()
 
 
 def parameters(one_to_a_line: str, indent: int = 4) -> str:

@@ -1,4 +1,4 @@
-"""Which pieces a Triton module is made of."""
+"""Which kernels and plans a Triton module has."""
 
 import math
 from collections.abc import Mapping
@@ -16,21 +16,20 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Algorithm:
     summary: str
-    schedules: tuple[str, ...]  # in templates/triton/schedules/
-    planners: tuple[str, ...]  # in templates/triton/plans/
+    schedules: tuple[str, ...]
     peels: tuple[str, ...] = ()  # the schedules that cut the ends off rows that are not aligned
 
 
 _BY_SHAPE = "with a kernel chosen for each shape"
 ALGORITHMS = {
-    "online": Algorithm("online: x is read twice", ("online",), ("online",)),
-    "full_load": Algorithm("full load: x is read once", ("resident",), ("resident", "full_load")),
-    "recompute": Algorithm("recomputing: x is read three times", ("recompute",), ("recompute",)),
-    "auto": Algorithm(_BY_SHAPE, ("resident", "online", "split"), ("resident", "peeling", "auto"), peels=("online",)),
+    "online": Algorithm("online: x is read twice", ("online",)),
+    "full_load": Algorithm("full load: x is read once", ("resident",)),
+    "recompute": Algorithm("recomputing: x is read three times", ("recompute",)),
+    "auto": Algorithm(_BY_SHAPE, ("resident", "online", "split"), peels=("online",)),
     # No spec names these. They are what `auto` means with batch_invariant, and for a fused op and its backward.
-    "invariant": Algorithm("where no bit depends on the batch", ("resident", "split"), ("resident", "invariant")),
-    "reduce": Algorithm(_BY_SHAPE, ("resident", "online", "split"), ("resident", "reduce"), peels=("online", "split")),
-    "map": Algorithm(_BY_SHAPE, ("map",), ("peeling", "map"), peels=("map",)),
+    "invariant": Algorithm("where no bit depends on the batch", ("resident", "split")),
+    "reduce": Algorithm(_BY_SHAPE, ("resident", "online", "split"), peels=("online", "split")),
+    "map": Algorithm(_BY_SHAPE, ("map",), peels=("map",)),
 }
 
 
@@ -60,7 +59,7 @@ def _algorithm(spec: SoftmaxSpec, stage: Stage) -> str:
         return "invariant"
     if spec.is_fused:
         return "reduce"
-    return "auto" if stage.suffix else spec.algorithm
+    return "auto" if stage.is_backward else spec.algorithm
 
 
 class Kernels:
@@ -68,7 +67,6 @@ class Kernels:
 
     def __init__(self, spec: SoftmaxSpec, stage: Stage) -> None:
         self.stage = stage
-        self.template = f"ops/{'fused' if spec.is_fused else spec.op}/triton{stage.suffix}.j2"
         self.reduction = stage.op.reduction
         self.algorithm = _algorithm(spec, stage)
         self.schedules, self.peels = ALGORITHMS[self.algorithm].schedules, ALGORITHMS[self.algorithm].peels
@@ -77,12 +75,11 @@ class Kernels:
         self.sums_in_batches = self.algorithm == "online" and spec.shows_drift
         self.smallest = next(operand.name for operand in stage.op.operands if operand.typed_by == "input")
 
-        self.has_index = "index" in stage.operands
-        self.prologue = "index" if self.has_index else "masks" if stage.masks or spec.causal else "none"
-        self.finds_mask_max = spec.fills_by_mask and not stage.suffix
-        self.skips = self.has_index or spec.causal  # whether a tile may need only its first positions, or none
+        self.selectors = ["index"] if stage.has_index else stage.masks  # the tensors that say which elements count
+        self.finds_mask_max = spec.fills_by_mask and not stage.is_backward
+        self.skips = stage.has_index or spec.causal  # whether a tile may need only its first positions, or none
         # Differences from the max are scaled, unless the scale came before an added mask.
-        self.scales = spec.scale and not (spec.has_added_mask and stage.masks)
+        self.scales = spec.scale and not (spec.has_added_mask and stage.has_mask)
 
     @property
     def statistics(self) -> str:
@@ -104,7 +101,6 @@ class Plan:
         self.in_strips = any(stage.in_strips for stage in self.stages)
         self.algorithms = list(dict.fromkeys(stage.algorithm for stage in self.stages))
         self.schedules = list(dict.fromkeys(name for stage in self.stages for name in stage.schedules))
-        self.planners = ["layout", *dict.fromkeys(name for a in self.algorithms for name in ALGORITHMS[a].planners)]
 
         self.chunk_r = chunk_length(spec)
         self.max_block_a0 = _floor_power_of_two(spec.chunk.a0)
