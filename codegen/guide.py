@@ -1,7 +1,6 @@
 """The README of a spec's output folder: where to start reading, and the words that the code uses."""
 
 from codegen.chips import CHIPS
-from codegen.ops import op_of
 from codegen.ops.table import kernel_pairs
 from codegen.rendering import render
 from codegen.spec import Spec
@@ -12,7 +11,7 @@ NAME = "README.md"
 
 def generate(spec: Spec) -> str:
     return render(
-        f"ops/{op_of(spec).name}/{NAME}.j2",
+        "README.md.j2",
         spec,
         chips=[CHIPS[target] for target in spec.targets if target in CHIPS],
         kernel=names.kernel(spec),

@@ -60,10 +60,9 @@ class Stage:
 
 
 class Front:
-    """`hooks` is the target's template that `templates/torch/front.j2` describes."""
+    """What `templates/torch/front.j2` needs to know of a spec."""
 
-    def __init__(self, spec: SoftmaxSpec, hooks: str) -> None:
-        self.hooks = hooks
+    def __init__(self, spec: SoftmaxSpec) -> None:
         self.op_name = distinct_name(spec)
         self.dtypes = ", ".join(
             str(p.input) if p.input is p.output else f"{p.input} to {p.output}" for p in spec.dtypes

@@ -15,7 +15,6 @@ def generate(spec: AdjustSpec, chip: Chip) -> dict[str, str]:
     context = {
         "plan": {"namespace": f"{names.namespace(spec)}_{chip.folder}"},
         "chip": chip,
-        "c_types": names.C_TYPES,
         "flag_bytes": names.FLAG_BYTES,
         # Bit patterns, by the size of their type.
         "sources": [
@@ -25,7 +24,7 @@ def generate(spec: AdjustSpec, chip: Chip) -> dict[str, str]:
         "fill": {p.res.size: pattern(p.res.to_bits(spec.adjust.fill(p.res)), p.res) for p in spec.dtypes},
     }
     return {
-        "softmax_v2_tiling_data.h": render("ops/adjust_softmax_res/data.h.j2", spec, **context),
-        "softmax_v2_tiling.h": render("ops/adjust_softmax_res/tiling.h.j2", spec, **context),
-        f"{chip.folder}/{names.kernel(spec).header}": render("ops/adjust_softmax_res/kernel.h.j2", spec, **context),
+        "softmax_v2_tiling_data.h": render("adjust_softmax_res/tiling_data.h.j2", spec, **context),
+        "softmax_v2_tiling.h": render("adjust_softmax_res/tiling.h.j2", spec, **context),
+        f"{chip.folder}/{names.kernel(spec).header}": render("adjust_softmax_res/kernel.h.j2", spec, **context),
     }

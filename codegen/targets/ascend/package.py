@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from codegen import header
 from codegen.chips import CHIPS, Chip
-from codegen.ops import op_of
 from codegen.ops.pytorch import Front
 from codegen.rendering import render
 from codegen.spec import AdjustSpec, Spec
@@ -20,6 +19,7 @@ def generate(spec: Spec, chip: Chip, kernels: Mapping[str, str]) -> dict[str, st
     """`kernels` is the text of all that the entries include, and of the entries."""
     sources = "".join(header.without(text) for _, text in sorted(kernels.items()))
     context = {
+        "on_npu": True,
         "chip": chip,
         "chips": CHIPS.values(),
         "least_cann": least_cann(spec, chip),
@@ -34,9 +34,9 @@ def generate(spec: Spec, chip: Chip, kernels: Mapping[str, str]) -> dict[str, st
 
     op_name = f"{distinct_name(spec)}_npu"  # the Triton module's ops keep their names in a process that has both
     if isinstance(spec, AdjustSpec):
-        module = render("ops/adjust_softmax_res/npu.py.j2", spec, op=op_of(spec), op_name=op_name, **context)
+        module = render("adjust_softmax_res/npu.py.j2", spec, op_name=op_name, **context)
     else:
-        front = Front(spec, "ascend/pytorch/hooks.j2")
+        front = Front(spec)
         front.op_name = op_name
         module = render("ascend/pytorch/module.py.j2", spec, front=front, **context)
     others = {f"pytorch/{name}": file(name) for name in ("CMakeLists.txt", "binding.cpp", "entries.asc", "entries.h")}

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from codegen.chips import ASCEND950, Chip
 from codegen.dtypes import DType
 from codegen.ops import op_of
-from codegen.ops.table import Role, kernel_pairs
+from codegen.ops.table import kernel_pairs
 from codegen.rendering import render
-from codegen.spec import AdjustPair, Pair, Spec
+from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
 from codegen.targets.ascend import names
 from codegen.targets.ascend.pairs import dtype_code
 
@@ -68,9 +68,10 @@ def least_cann(spec: Spec, chip: Chip) -> str:
     return "9.1.0" if chip is ASCEND950 or has_schedmode else "9.0.0"
 
 
-def mask_kinds(spec: Spec) -> list[str]:
-    """What hides elements, in the order in which it applies: keep, drop or add, and then causal."""
-    return [kind for kind in (spec.mask, spec.causal and "causal") if kind]
+def _demo(spec: Spec) -> str:
+    if isinstance(spec, AdjustSpec):
+        return "adjust_softmax_res/demo.cpp.j2"
+    return "ascend/host/demo_fused.cpp.j2" if spec.is_fused else "ascend/host/demo_softmax.cpp.j2"
 
 
 def _doubles(values: Iterable[float]) -> str:
@@ -89,13 +90,11 @@ def generate(spec: Spec, chip: Chip) -> dict[str, str]:
         "spec_namespace": names.namespace(spec),
         "launchers": launchers(spec),
         "c_types": names.C_TYPES,
-        "pointer_types": {Role.IN: "const void*", Role.OUT: "void*", Role.IN_PLACE: "void*"},
-        "mask_kinds": mask_kinds(spec),
         "doubles": _doubles,
     }
     return {
         "CMakeLists.txt": render("ascend/host/CMakeLists.txt.j2", spec, **context),
         f"host/{header}": render("ascend/host/launch.h.j2", spec, **context),
         "host/launch.asc": render("ascend/host/launch.asc.j2", spec, **context),
-        "host/demo.cpp": render(f"ops/{op.name}/demo.cpp.j2", spec, **context),
+        "host/demo.cpp": render(_demo(spec), spec, **context),
     }

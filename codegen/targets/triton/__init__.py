@@ -14,14 +14,16 @@ __all__ = ["chunk_length", "generate"]
 def generate(spec: Spec) -> dict[str, str]:
     if isinstance(spec, AdjustSpec):
         text = render(
-            "ops/adjust_softmax_res/triton.py.j2",
+            "adjust_softmax_res/triton.py.j2",
             spec,
+            on_npu=False,
             op=op_of(spec),
             op_name=distinct_name(spec),
             maxima={pair.max: spec.adjust.bits(pair.max) for pair in spec.dtypes},
             fills={pair.res: literal(spec.adjust.fill(pair.res)) for pair in spec.dtypes},
         )
     else:
-        front = Front(spec, "triton/hooks.j2")
-        text = render("triton/module.py.j2", spec, front=front, plan=Plan(spec, front), largest_tile=GPU_TILE_ELEMENTS)
+        front = Front(spec)
+        plan = Plan(spec, front)
+        text = render("triton/module.py.j2", spec, on_npu=False, front=front, plan=plan, largest_tile=GPU_TILE_ELEMENTS)
     return {f"{spec.name}.py": text}
