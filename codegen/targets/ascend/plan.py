@@ -161,7 +161,7 @@ class Plan(ABC):
 
     @property
     def shares_tiles(self) -> bool:
-        """Whether several cores may each take a part of one tile. The templates in `schedules/teams/` add that."""
+        """Whether several cores may each take a part of one tile."""
         return self.takes_any_shape and not self.is_invariant
 
     @property
