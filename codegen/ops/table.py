@@ -85,9 +85,8 @@ SCALE = Scalar("scale", DType.FP32, 1.0, "scale")
 
 @dataclass(frozen=True)
 class Reduction:
-    """What is accumulated along R. Its templates are in `templates/reductions/<name>/`."""
+    """What is accumulated along R."""
 
-    name: str
     statistics: tuple[str, ...]  # each is one fp32 value for each slice
 
     @property
@@ -96,17 +95,17 @@ class Reduction:
         return "".join(map(str.title, self.statistics))
 
 
-MAX_SUM = Reduction("max_sum", ("max", "sum"))
+MAX_SUM = Reduction(("max", "sum"))
 # With d = scale * (x - max), the third is the sum of exp(d) * d. The entropy is made from it.
-MAX_SUM_MOMENT = Reduction("max_sum_moment", ("max", "sum", "moment"))
-SUM = Reduction("sum", ("sum",))
+MAX_SUM_MOMENT = Reduction(("max", "sum", "moment"))
+SUM = Reduction(("sum",))
 
 Kind = TypeVar("Kind", Operand, Scalar)
 
 
 @dataclass(frozen=True)
 class Op:
-    """Its templates are in `templates/ops/<name>/`, and its reference and cases in `codegen/ops/<name>/`."""
+    """Its formulas are in `templates/ops/<name>.j2`, and its reference and cases in `codegen/ops/<name>/`."""
 
     name: str
     operands: tuple[Operand, ...]  # in the order of every signature
