@@ -5,6 +5,7 @@ from pathlib import Path
 from textwrap import dedent
 
 from codegen import __version__
+from codegen.ops import KEYWORDS
 
 _STATUS = "exit status: 0 for success, 1 when --check, verify or bench finds a fault, 2 for a bad spec, input or usage"
 _TARGETS = "ascend950, ascend910b, triton, or a SoC such as Ascend910B4"
@@ -65,8 +66,10 @@ def run() -> ArgumentParser:
     )
     parser.add_argument("--dtype", metavar="D", help="a pair, such as bf16 or fp16_fp32; default: by the input's type")
     parser.add_argument("--index", type=Path, metavar="I", help="each slice's class, for log_prob and cross_entropy")
-    parser.add_argument("--ignore-index", type=int, metavar="N", help="the index of a slice to skip; default: -100")
-    parser.add_argument("--scale", type=float, metavar="S", help="the factor of x, for `scale: true`; default: 1")
+    for name, scalar in KEYWORDS.items():
+        needs = f" The spec needs `{scalar.when}: true`." if scalar.when else ""
+        text = f"{scalar.meaning}{needs} Default: {scalar.default:g}"
+        parser.add_argument(f"--{name.replace('_', '-')}", type=type(scalar.default), metavar="N", help=text)
     parser.add_argument(
         "--mask", type=Path, metavar="M", help="a .npy file that broadcasts to x, for a spec with `mask`"
     )

@@ -7,7 +7,7 @@ from codegen.arguments.files import check_can_write
 from codegen.cli.specs import load_one
 from codegen.errors import InputError
 from codegen.execute.run import run
-from codegen.ops import op_of
+from codegen.ops import KEYWORDS, op_of
 from codegen.spec import AdjustSpec
 
 
@@ -17,7 +17,7 @@ def command(arguments: Namespace) -> int:
     has_several = spec.is_fused and len(op_of(spec).results) > 1
     if has_several and output.suffix == ".npy":
         raise InputError(f"{output}: {spec.op} has several results, so --output must be an .npz file")
-    options = {name: getattr(arguments, name) for name in ("axis", "dtype", "scale", "ignore_index", "sources")}
+    options = {name: getattr(arguments, name) for name in ("axis", "dtype", "sources", *KEYWORDS)}
     options |= {name: npy.load(path) for name in ("index", "mask", "max") if (path := getattr(arguments, name))}
     result = run(spec, x, arguments.target, **options)
     if has_several:

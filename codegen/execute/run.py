@@ -16,15 +16,12 @@ from codegen.errors import InputError
 from codegen.execute.program import load_program
 from codegen.generation import generate_target
 from codegen.loading import check_is_spec
-from codegen.ops import OPS, op_of
+from codegen.ops import KEYWORDS, OPS, op_of
 from codegen.ops.parts import AnyPair, calls_of
 from codegen.ops.softmax.calls import default_axis
-from codegen.ops.table import Operand, Per, kernel_pairs
+from codegen.ops.table import Operand, Per, Scalar, kernel_pairs
 from codegen.spec import SoftmaxSpec, Spec
 from codegen.spec.problems import either
-
-LEAST_SCALE = 1e-36  # as in the PyTorch modules
-_KEYS = {"scale": "scale: true", "mask": "mask: keep`, `mask: drop` or `mask: add"}  # that ask for an argument
 
 
 def run(
@@ -34,12 +31,11 @@ def run(
     axis: int | None = None,
     *,
     index: ArrayLike | None = None,
-    ignore_index: int | None = None,
-    scale: float | None = None,
     mask: ArrayLike | None = None,
     max: ArrayLike | None = None,
     dtype: str | None = None,
     sources: str | os.PathLike[str] | None = None,
+    **scalars: float | None,
 ) -> Any:
     """Returns the result: in x's shape for softmax and log_softmax, and without `axis` for the fused ops.
 
@@ -48,13 +44,15 @@ def run(
 
     `target` defaults to the spec's first, and `axis` to the layout's R axis. `dtype` names a pair as its kernel entry
     does, such as "bf16" or "fp16_fp32"; by default the input's type picks it. `sources` is an output folder to run,
-    with its edits.
+    with its edits. `scalars` are the keywords of the op's PyTorch function, such as `scale` and `ignore_index`.
     """
     check_is_spec(spec, "run")
     if not isinstance(axis, numbers.Integral | None):
         raise InputError(f"axis must be one integer, not {axis!r}")
     target, op = choose_target(spec, target), op_of(spec)
-    keywords = {"index": index, "ignore_index": ignore_index, "scale": scale, "mask": mask, "max": max}
+    if unknown := sorted(scalars.keys() - KEYWORDS.keys()):
+        raise TypeError(f"run() got an unexpected keyword argument {unknown[0]!r}")
+    keywords = {"index": index, "mask": mask, "max": max, **scalars}
     given: dict[str, Any] = {name: value for name, value in keywords.items() if value is not None}
     for name in given:
         _check_taken(spec, name)
@@ -65,8 +63,8 @@ def run(
     for operand in op.inputs:
         if operand.name in arrays and isinstance(own := operand.dtype(pair), DType):
             typed[operand.name] = rounded(arrays[operand.name], own)
-    scalars = {name: check(given[name]) for name, check in _SCALARS.items() if name in given}
-    call = calls_of(spec).prepare(spec, pair, typed | scalars, axis)
+    checked = {each.name: _scalar(each, given[each.name]) for each in op.keywords if each.name in given}
+    call = calls_of(spec).prepare(spec, pair, typed | checked, axis)
     files = generate_target(spec, target) if sources is None else read_sources(spec, target, Path(sources))
     result = call.result(load_program(spec, target, files, only=pair).execute(pair, call.shape, call.inputs))
     if isinstance(spec, SoftmaxSpec):
@@ -100,7 +98,8 @@ def _check_taken(spec: Spec, name: str) -> None:
     if op_of(spec).takes(name):
         return
     if OPS[spec.op].takes(name):
-        raise InputError(f"{spec.source} takes no `{name}`; add `{_KEYS[name]}` to it")
+        keys = "`mask: keep`, `mask: drop` or `mask: add`" if name == "mask" else f"`{name}: true`"
+        raise InputError(f"{spec.source} takes no `{name}`; add {keys} to it")
     owners = (op.name for op in OPS.values() if op.takes(name))
     raise InputError(f"{spec.op} takes no `{name}`; that is for op: {either(owners)}")
 
@@ -139,20 +138,15 @@ def _array(spec: Spec, operand: Operand, values: ArrayLike, title: str) -> Array
     return array
 
 
-def _scale(value: object) -> Array:
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not (is_number and LEAST_SCALE <= value <= -DType.FP32.lowest):  # type: ignore[operator]
-        raise InputError(f"scale must be a number from 1e-36 to 3.4e38, not {value!r}")
-    return np.asarray(value, np.float32)
-
-
-def _ignore_index(value: object) -> Array:
-    if not isinstance(value, numbers.Integral) or not -(2**63) <= int(value) < 2**63:
-        raise InputError(f"ignore_index must be an integer that fits int64, not {value!r}")
-    return np.asarray(value, np.int64)
-
-
-_SCALARS = {"scale": _scale, "ignore_index": _ignore_index}
+def _scalar(scalar: Scalar, value: object) -> Array:
+    if not scalar.is_real:
+        if not isinstance(value, numbers.Integral) or not -(2**63) <= int(value) < 2**63:
+            raise InputError(f"{scalar.name} must be an integer that fits int64, not {value!r}")
+    elif not isinstance(value, numbers.Real) or isinstance(value, bool):
+        raise InputError(f"{scalar.name} must be a number, not {value!r}")
+    elif not scalar.least <= (value.item() if isinstance(value, np.generic) else value) <= scalar.most:  # type: ignore[operator]
+        raise InputError(f"{scalar.name} must be {scalar.rule}, not {value!r}")
+    return np.asarray(value, scalar.dtype.long_name)
 
 
 def _for_the_mask(spec: Spec, pair: AnyPair, mask: Array | None) -> AnyPair:

@@ -6,7 +6,12 @@ from codegen.ops.table import Operand, Per, Role, Scalar
 X = Operand("x", Per.ELEMENT, Role.IN, "input")
 DX = Operand("dx", Per.ELEMENT, Role.OUT, "input")
 INDEX = Operand("index", Per.SLICE, Role.IN, Exact.INT64)
-IGNORE_INDEX = Scalar("ignore_index", Exact.INT64, -100)
+IGNORE_INDEX = Scalar(
+    "ignore_index",
+    Exact.INT64,
+    -100,
+    "is the value in `index` that leaves a slice out. That slice's results and its gradient are 0.",
+)
 
 # The backward needs x_max and log_sum apart, because in their sum a large max would round log_sum away.
 # x_max is the max of x before the scale, held within the finite range. log_sum is ln(sum(exp(scale * (x - x_max)))).

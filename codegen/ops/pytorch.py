@@ -6,13 +6,6 @@ from codegen.ops.table import Op, Per, Role
 from codegen.spec import SoftmaxSpec
 from codegen.spec.model import distinct_name
 
-# The type of each argument that is no tensor: in Python, and in the schema of an op.
-_OPTIONS = {
-    "dim": ("int", "SymInt"),
-    "dtype": ("torch.dtype", "ScalarType"),
-    "scale": ("float", "float"),
-    "ignore_index": ("int", "SymInt"),
-}
 # What to use for a derivative that a module lacks, where that is not torch.<op>.
 _PEERS = {"log_prob": "torch.log_softmax", "cross_entropy": "PyTorch's own"}
 
@@ -37,7 +30,10 @@ class Stage:
         self.types = {each.name: each.dtype(spec.dtypes[0]).long_name for each in operands if each.per is Per.SLICE}
 
         self.tensors = self.inputs + self.masks + self.slice_inputs
-        self.options = ["dim", *["dtype"] * (not spec.is_fused), *(name for name in self.scalars if name in _OPTIONS)]
+        # The type of each argument that is no tensor: in Python, and in the schema of an op.
+        self._types = {"dim": ("int", "SymInt")} | ({} if spec.is_fused else {"dtype": ("torch.dtype", "ScalarType")})
+        self._types |= {each.name: ("float", "float") if each.is_real else ("int", "SymInt") for each in op.keywords}
+        self.options = list(self._types)
         self.arguments = self.tensors + self.options
         self.returned = self.outputs + self.slice_outputs
         self.results = [operand.name for operand in op.results]
@@ -51,12 +47,12 @@ class Stage:
     @property
     def parameters(self) -> list[str]:
         tensors = [f"{name}: torch.Tensor{' | None' * (name in self.masks)}" for name in self.tensors]
-        return tensors + [f"{name}: {_OPTIONS[name][0]}" for name in self.options]
+        return tensors + [f"{name}: {self._types[name][0]}" for name in self.options]
 
     @property
     def schema_parameters(self) -> list[str]:
         tensors = [f"Tensor{'?' * (name in self.masks)} {name}" for name in self.tensors]
-        return tensors + [f"{_OPTIONS[name][1]} {name}" for name in self.options]
+        return tensors + [f"{self._types[name][1]} {name}" for name in self.options]
 
 
 class Front:
@@ -76,6 +72,9 @@ class Front:
         # PyTorch's backward multiplies by y, so it is right for replaced slices only in a softmax that fills with 0.
         gradient_holds = not spec.adjust or (spec.op == "softmax" and spec.adjust.to == 0)
         self.replaces_pytorch = gradient_holds and not (spec.is_fused or spec.causal)
+
+        self.reals = [scalar for scalar in op_of(spec).keywords if scalar.is_real]
+        self.real_parameters = [f"{scalar.name}: float = {scalar.default}" for scalar in self.reals]
 
         self.stages = [Stage(spec, op_of(spec), "")]
         if spec.autograd:

@@ -1,5 +1,6 @@
 """What an op is, as plain data. Entries, launchers, demos, runners and torch schemas are all made from it."""
 
+import math
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import TypeVar
@@ -77,10 +78,37 @@ class Scalar(Argument):
 
     dtype: DType | Exact
     default: float | int
+    meaning: str  # a sentence that lacks its subject, for the launcher's header and the help of `run`
     when: str = ""
+    least: float = -math.inf
+    most: float = math.inf
+    rule: str = ""  # its range in words, after "must be"
+    divides: str = ""  # in the launcher's C++
+    is_keyword: bool = True  # of `run` and of the PyTorch functions. Those work out any other from their tensors
+
+    @property
+    def is_real(self) -> bool:
+        return self.dtype is DType.FP32
+
+    @property
+    def bad_values(self) -> tuple[float, ...]:
+        """Values that every caller must refuse."""
+        if self.is_real:
+            outside = -1.0, 0.0, self.least / 10, self.most * 1.5, math.inf, math.nan
+            return tuple(value for value in outside if not self.least <= value <= self.most)
+        return tuple(value for value in (-1, 0) if value < self.least)
 
 
-SCALE = Scalar("scale", DType.FP32, 1.0, "scale")
+SCALE = Scalar(
+    "scale",
+    DType.FP32,
+    1.0,
+    "multiplies x.",
+    when="scale",
+    least=1e-36,  # below it, a difference in x that overflows fp32 could still belong to a probability above 0
+    most=3.4028235e38,
+    rule="positive and finite in fp32, and at least 1e-36",
+)
 
 
 @dataclass(frozen=True)
@@ -131,6 +159,10 @@ class Op:
     def takes(self, name: str) -> bool:
         """Whether it has an input or a scalar of this name."""
         return any(argument.name == name for argument in (*self.inputs, *self.scalars))
+
+    @property
+    def keywords(self) -> tuple[Scalar, ...]:
+        return tuple(scalar for scalar in self.scalars if scalar.is_keyword)
 
     @property
     def inputs(self) -> tuple[Operand, ...]:

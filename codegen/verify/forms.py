@@ -11,6 +11,7 @@ import torch
 from torch.fx.experimental import symbolic_shapes
 
 from codegen.execute.pytorch.calls import TORCH_TYPES
+from codegen.ops.table import SCALE
 from codegen.spec import Pair, SoftmaxSpec
 from codegen.verify.usage import adjust_sample, ops_seen, raises, results_of, same, sample
 
@@ -47,7 +48,7 @@ def _refuses_gradients(call: Any) -> None:
 
 def scales(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
     function, x = sample(module, device, spec, pair)
-    for scale in (0, -1.0, math.inf, math.nan, 1e39, 1e-37):
+    for scale in SCALE.bad_values:
         raises(ValueError, "scale must be", partial(function, x, scale=scale))
     raises(TypeError, "scale must be", partial(function, x, scale=torch.ones(())))
     _agree("the default scale", spec, x, function, partial(function, scale=1))

@@ -1,6 +1,5 @@
 """The checks of an Ascend folder's launcher."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,16 +12,10 @@ from codegen.errors import KernelFault
 from codegen.execute.ascend import AscendProgram, Platform
 from codegen.execute.ascend.launcher import LauncherAnswer, LauncherCall, Status, call_launcher
 from codegen.ops.parts import AnyPair, calls_of
-from codegen.ops.softmax import masks
 from codegen.verify.checks import EMPTY_SHAPES, Check, held
 from codegen.verify.geometry import Trial, trials
 
 MANY_SHAPES = 70  # more than a launcher is likely to remember
-BAD_SCALARS = {
-    "scale": (0, 1e-37, -1, math.inf, math.nan),
-    **dict.fromkeys(("queries", "heads"), (0, -1, 7)),  # 7 does not divide the rows
-    **dict.fromkeys(masks.STRIDES, (-1,)),
-}
 
 
 def checks(program: AscendProgram, pair: AnyPair) -> Iterator[Check]:
@@ -98,7 +91,7 @@ def _bad_calls(program: AscendProgram, pair: AnyPair, shape: Shape, with_buffer:
         if scalar.name == "queries":  # those are rows
             columns = replace(good, shape=shape._replace(a0=3), scalars={scalar.name: np.asarray(1)})
             wanted += [(columns, Status.UNUSABLE_SHAPE)]
-        for value in BAD_SCALARS.get(scalar.name, ()):
+        for value in scalar.bad_values + (7,) * bool(scalar.divides):  # 7 does not divide the rows
             wanted += [(replace(good, scalars={scalar.name: np.asarray(value)}), Status.UNUSABLE_SHAPE)]
     for trial in with_buffer:
         call = LauncherCall(pair, trial.shape, trial.platform)

@@ -1,6 +1,7 @@
 """softmax: y = exp(x - max) / sum."""
 
 from dataclasses import replace
+from functools import partial
 
 from codegen.dtypes import DType, Exact
 from codegen.ops.table import MAX_SUM, SCALE, SUM, Op, Operand, Per, Role, Scalar
@@ -8,11 +9,23 @@ from codegen.ops.table import MAX_SUM, SCALE, SUM, Op, Operand, Per, Role, Scala
 BOOL_MASK = Operand("mask", Per.BROADCAST, Role.IN, Exact.BOOL, "has_bool_mask")
 ADDED_MASK = Operand("mask", Per.BROADCAST, Role.IN, "mask", "has_added_mask")
 
-# With a mask or `causal`, A1 is [batch, heads, queries]. A stride is in elements, and 0 where the mask broadcasts.
-QUERIES = Scalar("queries", Exact.INT64, 1, "hides_elements")
+# With a mask or `causal`, A1 is [batch, heads, queries].
+_count = partial(Scalar, dtype=Exact.INT64, default=1, when="mask", least=1, is_keyword=False)
+_stride = partial(_count, default=0, least=0)
+QUERIES = _count(
+    "queries",
+    meaning="must divide a1, which is taken as [batch, heads, queries]. a0 must be 1.",
+    when="hides_elements",
+    divides="shape.a1",
+)
 MASK_LAYOUT = (
-    Scalar("heads", Exact.INT64, 1, "mask"),
-    *(Scalar(f"mask_{dim}_stride", Exact.INT64, 0, "mask") for dim in ("batch", "head", "query")),
+    _count("heads", meaning="must divide a1 / queries.", divides="shape.a1 / queries"),
+    _stride(
+        "mask_batch_stride",
+        meaning="is the step between the mask's batches, in elements: positive, or 0 where the mask broadcasts.",
+    ),
+    _stride("mask_head_stride", meaning="is the same between heads."),
+    _stride("mask_query_stride", meaning="is the same between queries. Each row of the mask is r contiguous elements."),
 )
 
 X, Y = Operand("x", Per.ELEMENT, Role.IN, "input"), Operand("y", Per.ELEMENT, Role.OUT, "output")
