@@ -107,8 +107,9 @@ def _launching(device: str, wanted: bool, otherwise: str) -> Iterator[None]:
         npu.synchronize()
         launched = importlib.import_module("torch_npu").last_launch()[1] == stream.stream_id
     else:
-        interface = importlib.import_module("triton.runtime").KernelInterface
-        with mock.patch.object(interface, "__getitem__", autospec=True, side_effect=interface.__getitem__) as launch:
+        interpreter = importlib.import_module("triton.runtime.interpreter")
+        kind = interpreter.InterpretedFunction if device == "cpu" else importlib.import_module("triton").JITFunction
+        with mock.patch.object(kind, "__getitem__", autospec=True, side_effect=kind.__getitem__) as launch:
             yield
         launched = launch.called
     assert launched == wanted, f"[hidden-op] {otherwise}"
