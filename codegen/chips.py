@@ -63,6 +63,7 @@ class Chip:
     section_align: int  # a section of a packed chunk is a multiple of this many elements
     batch_lines: int  # lines whose sum takes 128 additions in a row
     queue_buffers: int  # that the queues of one position may have
+    launch_is_slow: bool  # whether each core adds so much to a launch that a small tensor is quicker on a few
     costs: Costs
 
     @property
@@ -89,6 +90,7 @@ ASCEND950 = Chip(
     section_align=1,
     batch_lines=512,
     queue_buffers=8,
+    launch_is_slow=False,
     costs=Costs(
         launch_per_core=37,
         barrier=3500,
@@ -130,6 +132,7 @@ ASCEND910B = Chip(
     section_align=16,
     batch_lines=128,
     queue_buffers=6,  # each holds an event id, and ids 6 and 7 are reserved
+    launch_is_slow=True,
     costs=Costs(
         launch_per_core=340,
         barrier=4000,

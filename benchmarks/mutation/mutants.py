@@ -36,7 +36,7 @@ _CPP = _SHARED | {
         "x y",
         "T1 T2",
         "max sum",
-        "lines slabs",
+        "lines tiles",
         "rows columns",
         "width lanes",
         "r a0",

@@ -25,11 +25,11 @@ _BAR_STYLES = (("#", "cyan"), ("=", "green"), ("+", "yellow"), ("*", "magenta"),
 
 _REASONS = {
     "full_load": "whole tiles fit UB twice over, so x is read once and each exp is taken once",
-    "packed_full_load": "one slab would fill few lanes, so many are copied at once and computed side by side",
+    "packed_full_load": "one tile would fill few lanes, so many are copied at once and computed side by side",
     "online": "a tile is quicker in chunks than whole, and sharing it between cores would save too little",
     "split_online": "there are too few tiles for the cores, or they are too long for UB, so cores share each tile",
     "one_pass": "each core reads its tiles once, a chunk at a time",
-    "packed_one_pass": "one slab would fill few lanes, so many are copied at once and computed side by side",
+    "packed_one_pass": "one tile would fill few lanes, so many are copied at once and computed side by side",
     "split_one_pass": "there are too few tiles for the cores, so cores share each tile, and x is still read once",
 }
 _BACKWARD_REASONS = {

@@ -16,7 +16,7 @@ from codegen.verify import ascend
 UNREACHABLE = {
     r"function in \w*Soft[mM]ax\w+: .*\(\) \{\}": "CANN's classes have a default constructor, so ours do too",
     # Schedules and chips share their code, and auto's tiling does not give it all that the others can.
-    r"second trip in (ColumnMaxSum|RowMaxSum|ColumnNormalise|RowNormalise|MergeVectors): for \(uint16_t slab": (
+    r"second trip in (ColumnMaxSum|RowMaxSum|ColumnNormalise|RowNormalise|MergeVectors): for \(uint16_t tile": (
         "its online kernel takes one tile at a time"
     ),
     r"ascend910b/backward/.* second trip in Sweep: for \(uint32_t done": "three tensors leave no room for 256 repeats",
@@ -28,12 +28,12 @@ UNREACHABLE = {
 # The same, for the steps and the copies that one spec shares with others which need more of them.
 IN_FUSED_OPS = {
     r"\db?/dav\d+/.* in CopyRuns: (for|.*runs\.(rest|count \*))": "a group's results are a few whole runs",
-    r"910b/.* branch \d in .*alongSlabs =": "no launch was found for this, which softmax reaches",
+    r"910b/.* branch \d in .*alongTiles =": "no launch was found for this, which softmax reaches",
 }
 IN_ROWS = {
     r"second trip in \w+: for \(uint16_t vector": "a line of a row is one vector",
     r"910b/.* in (Sweep|PadLastLine): (for \(uint32_t at|uint64_t mask)": "a line of a row is one vector",
-    r"910b/.* in Sweep: (for \(uint32_t done|const bool alongSlabs)": "UB has no room for that many lines",
+    r"910b/.* in Sweep: (for \(uint32_t done|const bool alongTiles)": "UB has no room for that many lines",
     r"in (CopyRuns|CopyFields):": "UB holds fewer rows than one copy takes, and rows that share a copy are short",
 }
 UNREACHABLE_IN = {
@@ -42,7 +42,7 @@ UNREACHABLE_IN = {
     "logsumexp": IN_FUSED_OPS | {r"910b/backward/.* in AddJumps": "only the table of rows has a jump of 0"},
     "attention": {
         **IN_ROWS,
-        r"second trip in \w+: for \(uint16_t slab": "its online kernel takes one row at a time",
+        r"second trip in \w+: for \(uint16_t tile": "its online kernel takes one row at a time",
         r"full_load.h:\d+: second trip in WriteHidden": "its one chunk is the whole row",
         r"second trip in Process: .*round <": "teams that take turns differ by one row at most",
         r"attempt < 2 &&": "no launch found takes this way out of the search, which only chooses among plans that fit",

@@ -34,7 +34,7 @@ def div_up(value, divisor):
 @pytest.mark.parametrize("target", CHIPS)
 @seeded(300)
 @given(st.builds(Shape, sizes(18), sizes(20), sizes(20)), st.integers(0, 2), st.integers(0, 2**18), sizes(8))
-@example(Shape(2, 200, 16), 1, 30000, 4)  # too little room to fold its rows
+@example(Shape(2, 200, 16), 1, 30000, 4)  # too little room for several rows in a line
 def test_online_tiles_cover_the_tensor_once_and_fit_ub(target, shape, code, ub_size, cores):
     (launch,) = built(target).tile([(shape, code, Platform(ub_size, cores))])
     size, chunk, t = 4 if code == 0 else 2, min(shape.r, 128), launch.tiling
@@ -110,8 +110,8 @@ CHOICES = {
     "rows that fit are loaded whole": ((4096, 4096, 1), lambda t: t["fullLoad"] and not t["packed"]),
     "many long rows need no team": ((4096, 30000, 1), lambda t: not t["fullLoad"] and not t["workspaceBytes"]),
     "one long row is shared": ((1, 2**22, 1), lambda t: t["parts"] == t["usedCoreNums"] > 8),
-    "small slabs share a buffer even if padded": ((30000, 3, 79), lambda t: t["tilesPerGroup"] > 8),
-    "narrow rows are folded": ((8192, 512, 8), lambda t: t["rowsPerLine"] > 1),
+    "small tiles share a buffer even if padded": ((30000, 3, 79), lambda t: t["tilesPerGroup"] > 8),
+    "narrow rows share a line": ((8192, 512, 8), lambda t: t["rowsPerLine"] > 1),
     "wide rows are cut on cache lines": ((4, 20, 10**6), lambda t: t["tileA0Outer"] > 1 and t["tileA0Len"] % 32 == 0),
 }
 

@@ -22,8 +22,8 @@
   becomes: if (false)
   reason: One size of team is not tried.
 - functions: [TryWholeRows]
-  line: bestShare = 2 * fold > r
-  reason: The search tries more folds.
+  line: bestShare = 2 * rows > r
+  reason: The search tries more numbers of rows in a line.
 - functions: [InTeams]
   becomes: (cores % parts, 1)
   reason: Any number of teams from 1 to the cores is right, since the size of a team is worked out from it.
@@ -33,19 +33,19 @@
   reason: It tries teams of another size.
 - functions: [TryWholeRows]
   becomes: (share > 1 ||
-  reason: The search tries fewer folds.
+  reason: The search tries fewer numbers of rows in a line.
 - functions: [TryWholeRows]
-  line: Try(Layout(a0, fold));
+  line: Try(Layout(a0, rows));
   becomes: ";"
   reason: The search is left with padded rows, ranges of columns and packed tiles, and one of those fits.
 - functions: [TryRanges]
-  becomes: pitch + r >= bestChunk
+  becomes: rowLen + r >= bestChunk
   reason: The search goes on where it could have stopped.
 - functions: [TryRanges]
   becomes: EvenPiece(a0, count + cacheLine)
   reason: It tries tiles of another width, which is still whole cache lines.
 - functions: [TryRanges]
-  becomes: pitch >= block; pitch = 2)
+  becomes: rowLen >= block; rowLen = 2)
   reason: It gives up on tiles narrower than a cache line. The online kernel needs those only on far less UB than a chip has.
 - functions: [Consider]
   becomes: LAUNCH_CYCLES - Cycles(plan)
@@ -60,8 +60,8 @@
   becomes: ";"
   reason: The hint only says whether x is kept in L2.
 - functions: [RunsOf]
-  line: sectionPitch > chunk.sectionLen
-  becomes: sectionPitch >= chunk.sectionLen
+  line: inUb > chunk.sectionLen
+  becomes: inUb >= chunk.sectionLen
   reason: Sections with no gap between them are copied one by one, and not as a single run.
 - functions: [RememberedTiling]
   line: each.key == key
@@ -165,10 +165,10 @@
   line: for (int64_t done = 0
   becomes: int32_t done
   reason: It counts the runs of one chunk, and each of those takes at least a byte of UB.
-- functions: [ChunkOf]
+- functions: [At]
   line: chunk.lines = chunk.rows
   becomes: ";"
-  reason: A packed tiling has one row in each line, so the extent's lines are already its rows.
+  reason: A packed tiling has one row in each line, so its lines are already its rows.
 - functions: [RememberedTiling]
   line: oldest = (oldest + 1) %
   becomes: (oldest + 1) /

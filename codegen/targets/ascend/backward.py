@@ -23,10 +23,6 @@ class BackwardPlan(SoftmaxPlan):
         return Schedule.FULL_LOAD, Schedule.AUTO
 
     @property
-    def most_columns(self) -> None:
-        return None
-
-    @property
     def scales(self) -> bool:
         return self.spec.scale
 

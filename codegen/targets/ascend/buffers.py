@@ -53,7 +53,7 @@ class Need(Enum):
     TEAM = "team"
     BATCHED = "batched"
     BY_ROW = "by_row"
-    FOLDED = "folded"
+    SHARED_LINES = "shared_lines"
     WIDE = "wide"  # a line has a whole vector or more
     WIDE_OR_PACKED = "wide_or_packed"
 

@@ -96,7 +96,9 @@ class ReducePlan(FusedPlan):
     def _scratch(self) -> Iterator[Buffer]:
         yield from super()._scratch()
         yield Buffer("rowBuf", "a vector for each row", Length.ROW_VECTORS, need=Need.BY_ROW, shared=True)
-        yield Buffer("identityBuf", "each value's own offset", Length.STATS, Type.OFFSET, need=Need.FOLDED, shared=True)
+        yield Buffer(
+            "identityBuf", "each value's own offset", Length.STATS, Type.OFFSET, need=Need.SHARED_LINES, shared=True
+        )
 
 
 @dataclass(frozen=True)

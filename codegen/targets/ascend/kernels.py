@@ -40,9 +40,10 @@ def generate(plan: Plan) -> dict[str, str]:
     widened = [pair.input.code for pair in spec.dtypes if pair.output is not pair.input]
     same_type_out = SAME_TYPE_OUT if inputs_with_two_outputs(spec) else None
     scratch = [buffer for buffer in plan.buffers(plan.schedules[0]) if buffer.shared]
+    tiling = "ascend/tiling/auto.h.j2" if plan.takes_any_shape else "ascend/tiling/named.h.j2"
     files = {
         "softmax_v2_tiling_data.h": file("ascend/tiling/data.h.j2"),
-        "softmax_v2_tiling.h": file("ascend/tiling/tiling.h.j2", widened=widened, same_type_out=same_type_out),
+        "softmax_v2_tiling.h": file(tiling, widened=widened, same_type_out=same_type_out),
         f"{chip.folder}/softmax_v2_tiles.h": file("ascend/tiles/tiles.h.j2"),
         f"{chip.folder}/softmax_v2_base.h": file("ascend/base.h.j2", supported=supported_pairs(plan), scratch=scratch),
     }

@@ -133,10 +133,6 @@ class Plan(ABC):
         return self.spec.shows_drift
 
     @property
-    def most_columns(self) -> int | None:
-        return self.spec.chunk.a0
-
-    @property
     def spare_elements(self) -> int:
         """Room after each chunk in UB, which the backwards and the fused ops have on A2/A3.
 
@@ -148,11 +144,6 @@ class Plan(ABC):
     def takes_any_shape(self) -> bool:
         """Whether it has the tiles and the tiling of `auto`."""
         return Schedule.AUTO in self.schedules
-
-    @property
-    def has_fixed_chunks(self) -> bool:
-        """Whether the spec limits the length of a chunk, which the tiling then need not."""
-        return bool(self.spec.chunk_r) and not self.takes_any_shape
 
     @property
     def is_invariant(self) -> bool:

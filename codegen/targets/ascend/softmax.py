@@ -71,7 +71,7 @@ class SoftmaxPlan(Plan):
             yield Buffer("blockBuf", "a block for each row", Length.ROW_BLOCKS, need=need, shared=True)
         if self.layout.has_a0:
             for name, holds in (("identityBuf", "each value's own offset"), ("spreadBuf", "that of its first row")):
-                yield Buffer(name, holds, Length.STATS, Type.OFFSET, need=Need.FOLDED, shared=True)
+                yield Buffer(name, holds, Length.STATS, Type.OFFSET, need=Need.SHARED_LINES, shared=True)
 
 
 @dataclass(frozen=True)
