@@ -20,7 +20,7 @@ UNREACHABLE = {
         "its online kernel takes one tile at a time"
     ),
     r"ascend910b/backward/.* second trip in Sweep: for \(uint32_t done": "three tensors leave no room for 256 repeats",
-    r"ascend950/.* branch 1 in : return plan.Width\(\) <= MAX_WIDTH": (
+    r"ascend950/.* branch 1 in \w*: return plan.Width\(\) <= MAX_WIDTH": (
         "only padding a row can pass the limit, and this chip's limit is whole blocks of any type"
     ),
 }

@@ -162,3 +162,8 @@ def test_full_load_holds_the_longest_r_of_the_first_release(target, layout, adju
         for pair, r in zip(kernel.spec.dtypes, lengths, strict=True):
             x = rounded(np.random.default_rng(r).normal(scale=3, size=(2, r, a0)), pair.input)
             assert error_of(kernel, pair, x, Platform.of(CHIPS[target])).passed, (pair, r, a0)
+
+
+def test_the_tiling_that_the_docs_work_out_by_hand():
+    (launch,) = built("ascend950").tile([(Shape(4, 2049, 256), 1, Platform.of(ASCEND950))])
+    assert (launch.cores, launch.tiling["tileA0Len"], launch.tiling["tilesPerCore"]) == (16, 64, 1)
