@@ -17,6 +17,7 @@ def generate(spec: Spec) -> str:
         kernel=names.kernel(spec),
         backwards=names.kernels(spec)[1:],
         entries=[names.entry(spec, pair) for pair in kernel_pairs(spec)],
+        losses=names.losses(spec),
         package=names.package(spec),
         launch_header=names.launch_header(spec),
     )

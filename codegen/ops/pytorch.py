@@ -33,25 +33,36 @@ class Stage:
         # The type of each argument that is no tensor: in Python, and in the schema of an op.
         self._types = {"dim": ("int", "SymInt")} | ({} if spec.is_fused else {"dtype": ("torch.dtype", "ScalarType")})
         self._types |= {each.name: ("float", "float") if each.is_real else ("int", "SymInt") for each in op.keywords}
+        self.returned = self.outputs + self.slice_outputs
+        self.optional = [*self.masks]
+        # The mean or the sum is part of cross_entropy's op. `count` is the number of slices that are not ignored.
+        self.reduces = spec.op == "cross_entropy"
+        if self.reduces:
+            self._types["reduction"] = ("str", "str")
+            if self.is_backward:
+                self.tensors.insert(-1, "count")
+                self.optional.append("count")
+            else:
+                self.returned.append("count")
         self.options = list(self._types)
         self.arguments = self.tensors + self.options
-        self.returned = self.outputs + self.slice_outputs
         self.results = [operand.name for operand in op.results]
 
     @property
     def allocation_arguments(self) -> list[str]:
         """The arguments up to the last one that the outputs' shapes and types depend on."""
         last = "dtype" if "dtype" in self.options else "dim" if self.slice_outputs else self.inputs[0]
+        last = "reduction" if "count" in self.returned else last
         return self.arguments[: self.arguments.index(last) + 1]
 
     @property
     def parameters(self) -> list[str]:
-        tensors = [f"{name}: torch.Tensor{' | None' * (name in self.masks)}" for name in self.tensors]
+        tensors = [f"{name}: torch.Tensor{' | None' * (name in self.optional)}" for name in self.tensors]
         return tensors + [f"{name}: {self._types[name][0]}" for name in self.options]
 
     @property
     def schema_parameters(self) -> list[str]:
-        tensors = [f"Tensor{'?' * (name in self.masks)} {name}" for name in self.tensors]
+        tensors = [f"Tensor{'?' * (name in self.optional)} {name}" for name in self.tensors]
         return tensors + [f"{self._types[name][1]} {name}" for name in self.options]
 
 

@@ -77,6 +77,19 @@ FAULT(SelectWithoutItsScratch, "ub-exhausted")
     STEP(N, 0, Select(to, from.ReinterpretCast<uint8_t>(), from, from, SELMODE::VSEL_TENSOR_TENSOR_MODE, 64););
 }
 
+FAULT(RoundingAnIntegerThatWidens, "cast-mode")
+{
+    STEP(N, 0, Cast(to.ReinterpretCast<int64_t>(), from.ReinterpretCast<int32_t>(), RoundMode::CAST_RINT, 8););
+}
+
+FACT(CastsKeepTheSignOf64BitIntegers)
+{
+    STEP(N, 40, auto narrow = to.ReinterpretCast<int32_t>(); auto wide = to[64].ReinterpretCast<int64_t>();
+         Duplicate(narrow, -3, 40); PipeBarrier<PIPE_V>(); Cast(wide, narrow, RoundMode::CAST_NONE, 40);
+         PipeBarrier<PIPE_V>(); Cast(to, wide, RoundMode::CAST_RINT, 40););
+    EXPECT(yData[0] == -3 && yData[39] == -3 && model::core->counts.vectorCycles == 1 + 2 + 2);
+}
+
 FACT(AccumulatingInTheSecondSource)
 {
     STEP(N, 64, Duplicate(to, 0.0f, 64); PipeBarrier<PIPE_V>(); Add(to, from, to, 64, 3, {1, 1, 1, 0, 8, 0}););

@@ -2,7 +2,7 @@
 
 from codegen.chips import Chip
 from codegen.spec import AdjustSpec, SoftmaxSpec, Spec
-from codegen.targets.ascend import adjust_res, entries, kernels, names, package, project
+from codegen.targets.ascend import adjust_res, entries, kernels, losses, names, package, project
 from codegen.targets.ascend.backward import BackwardPlan
 from codegen.targets.ascend.fused import MapPlan, ReducePlan
 from codegen.targets.ascend.masks import MaskedBackwardPlan, MaskedPlan
@@ -26,5 +26,6 @@ def _plan(spec: SoftmaxSpec, chip: Chip, backward: bool) -> Plan:
 def _kernels(spec: Spec, chip: Chip) -> dict[str, str]:
     if isinstance(spec, AdjustSpec):
         return adjust_res.generate(spec, chip)
-    plans = (_plan(spec, chip, kernel.is_backward) for kernel in names.kernels(spec))
-    return {path: text for plan in plans for path, text in kernels.generate(plan).items()}
+    plans = [_plan(spec, chip, kernel.is_backward) for kernel in names.kernels(spec)]
+    files = {path: text for plan in plans for path, text in kernels.generate(plan).items()}
+    return files | (losses.generate(plans[0]) if names.losses(spec) else {})

@@ -145,6 +145,11 @@ def entry(spec: Spec, pair: Pair | AdjustPair, backward: bool = False) -> str:
     return f"{spec.name}_backward_{pair.suffix}" if backward else f"{spec.name}_{pair.suffix}"
 
 
+def losses(spec: Spec) -> str:
+    """How the entries of cross_entropy's mean or sum begin. It is empty for any other op."""
+    return distinct_name(spec) if spec.op == "cross_entropy" else ""
+
+
 def namespace(spec: Spec, backward: bool = False) -> str:
     """An inline namespace that keeps one spec's classes and functions apart from another's at link time.
 

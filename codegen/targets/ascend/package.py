@@ -26,6 +26,7 @@ def generate(spec: Spec, chip: Chip, kernels: Mapping[str, str]) -> dict[str, st
         "least_torch": LEAST_TORCH,
         "package": names.package(spec),
         "launchers": launchers(spec),
+        "losses": names.losses(spec),
         "digest": hashlib.sha256(sources.encode()).hexdigest()[:12],
     }
 

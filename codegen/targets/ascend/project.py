@@ -89,6 +89,7 @@ def generate(spec: Spec, chip: Chip) -> dict[str, str]:
         "launch_header": header,
         "spec_namespace": names.namespace(spec),
         "launchers": launchers(spec),
+        "losses": names.losses(spec),
         "c_types": names.C_TYPES,
         "doubles": _doubles,
     }

@@ -9,7 +9,7 @@ namespace model {
 template <typename T>
 void DuplicateRepeats(const Repeats& walk, const Operand& dst, T value)
 {
-    static_assert(sizeof(T) > 1, "Duplicate does not support this element type on dav-2201");
+    static_assert(sizeof(T) == 2 || sizeof(T) == 4, "Duplicate does not support this element type on dav-2201");
     RunRepeats(walk, ONE_CYCLE, dst, nullptr, nullptr, false, [=](Lanes& result, auto&, auto&, int64_t) {
         for (int lane = 0; lane < LANES_OF<T>; ++lane) {
             Write(result.data + lane * sizeof(T), value);
@@ -65,7 +65,7 @@ struct BrcbRepeatParams {
 template <typename T>
 void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, int64_t repeats, const BrcbRepeatParams& p, MODEL_AT)
 {
-    static_assert(sizeof(T) > 1, "Brcb does not support this element type on dav-2201");
+    static_assert(sizeof(T) == 2 || sizeof(T) == 4, "Brcb does not support this element type on dav-2201");
     const model::Operand source(src, at);
     const auto walk = model::Repeats::Masked(model::LANES_OF<T>, repeats, model::LANES_OF<T>, at);
     model::RunRepeats(walk, model::ONE_CYCLE, {dst, at, p.dstBlkStride, p.dstRepStride}, nullptr, nullptr, false,
@@ -81,7 +81,7 @@ template <typename T>
 void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<uint32_t>& offsets, uint32_t base,
             uint32_t count, MODEL_AT)
 {
-    static_assert(sizeof(T) > 1, "Gather does not support this element type on dav-2201");
+    static_assert(sizeof(T) == 2 || sizeof(T) == 4, "Gather does not support this element type on dav-2201");
     // The call narrows its count of whole repeats to 8 bits, and past that would gather too little.
     model::CheckRange(at, "the element count of Gather", count, 0, 256 * model::LANES_OF<T> - 1);
     const model::Operand source(src, at), table(offsets, at);

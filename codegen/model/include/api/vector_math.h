@@ -90,18 +90,19 @@ template <typename T, typename From>
 void Cast(const LocalTensor<T>& dst, const LocalTensor<From>& src, RoundMode mode, uint32_t count, MODEL_AT)
 {
     constexpr bool FROM_BYTES = std::is_same_v<T, half> && std::is_same_v<From, uint8_t>;
-    constexpr bool WIDENS = FROM_BYTES || (std::is_same_v<T, float> && model::IS_FLOAT16<From>);
-    constexpr int LANES = FROM_BYTES ? 128 : 64;
+    constexpr bool WIDENS = FROM_BYTES || (std::is_same_v<T, float> && model::IS_FLOAT16<From>) ||
+                            (std::is_same_v<T, int64_t> && std::is_same_v<From, int32_t>);
+    constexpr bool FROM_INTEGER = std::is_same_v<T, float> && model::ONE_OF<From, int32_t, int64_t>;
+    constexpr int LANES = std::min(model::LANES_OF<T>, model::LANES_OF<From>);
     static_assert(WIDENS || (std::is_same_v<From, float> && model::ONE_OF<T, half, bfloat16_t, int32_t>) ||
-                      (std::is_same_v<From, half> && std::is_same_v<T, int32_t>) ||
-                      (std::is_same_v<From, int32_t> && std::is_same_v<T, float>),
+                      (std::is_same_v<From, half> && std::is_same_v<T, int32_t>) || FROM_INTEGER,
                   "this pair of Cast types is not supported, or not modelled");
     const bool rounds = mode >= RoundMode::CAST_RINT && mode <= RoundMode::CAST_TRUNC;
     if (WIDENS ? mode != RoundMode::CAST_NONE : !rounds && !(std::is_same_v<T, half> && mode != RoundMode::UNKNOWN)) {
         model::Fault(at, "cast-mode", "the chip has no such rounding mode for this pair of types");
     }
-    if (std::is_same_v<From, int32_t> && mode != RoundMode::CAST_RINT) {
-        model::Fault(at, "not-modelled", "a Cast from int32_t is modelled with CAST_RINT only");
+    if (FROM_INTEGER && mode != RoundMode::CAST_RINT) {
+        model::Fault(at, "not-modelled", "a Cast from an integer is modelled with CAST_RINT only");
     }
     const model::Operand source(src, at);
     model::RunRepeats(model::Repeats::Counted(count, LANES, at), model::ONE_CYCLE, {dst, at}, &source, nullptr, false,

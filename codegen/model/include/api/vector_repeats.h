@@ -76,7 +76,6 @@ struct Operand {
     Operand(const AscendC::LocalTensor<T>& tensor, Where at, int blockStride = 1, int repeatStride = -1)
         : place(tensor.Locate(BLOCK, at)), size(sizeof(T)), blockStride(blockStride), repeatStride(repeatStride), at(at)
     {
-        static_assert(sizeof(T) <= 4, "64-bit elements are not modelled");
     }
 
     Place Block(const Repeats& walk, int64_t repeat, int block) const
@@ -97,7 +96,9 @@ struct Operand {
             }
             core->Touch(block, BLOCK, PIPE_V, writes, at);
             CheckFreshness(block, writes || accumulates);
-            if (size == 4) {
+            if (size == 8) {
+                MoveBlock<uint64_t>(block, lanes, first, enabled, writes);
+            } else if (size == 4) {
                 MoveBlock<uint32_t>(block, lanes, first, enabled, writes);
             } else if (size == 2) {
                 MoveBlock<uint16_t>(block, lanes, first, enabled, writes);
@@ -127,7 +128,7 @@ struct Operand {
         for (int lane = first; enabled != 0; ++lane, enabled >>= 1, data += sizeof(Bits), poison += sizeof(Bits)) {
             if (enabled & 1 && writes) {
                 Write(data, lanes.Get<Bits>(lane));
-                Write(poison, Bits(lanes.poison[lane] * 0x01010101u));
+                Write(poison, Bits(lanes.poison[lane] * 0x0101010101010101u));
             } else if (enabled & 1) {
                 Write(lanes.data + lane * sizeof(Bits), Read<Bits>(data));
                 lanes.poison[lane] = std::max(poison[0], poison[sizeof(Bits) - 1]);
