@@ -7,7 +7,7 @@ import codegen
 from codegen.bench.devices import Device
 from codegen.bench.report import Row
 from codegen.errors import InputError, KernelFault, Refused
-from codegen.execute.pytorch import calls
+from codegen.execute.pytorch import child
 from codegen.execute.pytorch.program import ModuleProgram, Setup
 from codegen.execute.triton import TritonProgram
 from codegen.generation import generate_target
@@ -15,7 +15,7 @@ from codegen.ops.parts import AnyPair, calls_of, takes_shape
 from codegen.spec import Spec
 from codegen.verify.checks import FULL_LOAD_FITS, Check
 from codegen.verify.results import MOST_FAILURES
-from codegen.verify.triton import usage_checks, value_checks
+from codegen.verify.triton import linear_checks, usage_checks, value_checks
 
 
 class NpuProgram(ModuleProgram):
@@ -25,7 +25,7 @@ class NpuProgram(ModuleProgram):
 
     def _run(self, function: str, setup: Setup, elements: int, *arguments: object) -> Any:
         try:
-            return getattr(calls, function)(self.module, "npu", setup.view, *arguments)
+            return child.answer(self.module, "npu", setup.view, function, list(arguments))
         except ValueError as error:
             raise Refused(str(error)) from None
         except (AssertionError, RuntimeError) as error:
@@ -41,6 +41,7 @@ def _checks(spec: Spec, device: Device, pairs: Sequence[AnyPair]) -> Iterator[Ch
         npu = NpuProgram(spec, device.target)
         for pair in pairs:
             yield from (check for check in value_checks(npu, pair) if takes_shape(spec, check.shape))
+            yield from linear_checks(npu, pair)
 
 
 def rows(spec: Spec, device: Device, pairs: Sequence[AnyPair]) -> Iterator[Row]:

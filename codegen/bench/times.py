@@ -19,7 +19,7 @@ from codegen.execute.pytorch.calls import TORCH_TYPES
 from codegen.explain.measure import Meter
 from codegen.ops.parts import AnyPair, calls_of
 from codegen.ops.softmax import masks
-from codegen.spec import AdjustPair, AdjustSpec, Pair, Spec
+from codegen.spec import AdjustPair, AdjustSpec, Pair, SoftmaxSpec, Spec
 
 
 def rows(spec: Spec, device: Device, pairs: Sequence[AnyPair], tensors: Sequence[Tensor]) -> Iterator[Row]:
@@ -30,7 +30,7 @@ def rows(spec: Spec, device: Device, pairs: Sequence[AnyPair], tensors: Sequence
         try:
             for name, ours, pytorch in _passes(spec, device, pair, tensor):
                 row = about | {"pass": name} | _measured(timer, ours, pytorch)
-                yield row | predict(pair, tensor, name == "backward")
+                yield row if name == "linear" else row | predict(pair, tensor, name == "backward")
         except (ValueError, torch.OutOfMemoryError) as error:  # the other tensors can still be timed
             yield about | {"refused": str(error).splitlines()[0]}
 
@@ -51,6 +51,9 @@ def _passes(spec: Spec, device: Device, pair: AnyPair, tensor: Tensor) -> Iterat
     if spec.autograd:
         gradients = tuple(map(torch.randn_like, ours(x)))
         yield "backward", workloads.backward(ours, x, gradients), workloads.backward(pytorch, x, gradients)
+    if spec.linear and tensor.shape.a0 == 1:
+        tokens, classes, _ = tensor.shape
+        yield "linear", *workloads.linear_steps(module, cast(SoftmaxSpec, spec), tokens, classes, x.dtype, x.device)
 
 
 def _measured(timer: Timer, ours: Call, pytorch: Call) -> Row:

@@ -12,6 +12,7 @@ from codegen.spec import SoftmaxSpec
 
 SCALE = 1 / 0.7
 MASKED_SHARE = 0.125  # of a mask's elements, or of the rows that adjust_softmax_res fills
+HIDDEN_SIZE = 4096  # of a `linear_` function, unless there are fewer classes
 Results = tuple[torch.Tensor, ...]
 Function = Callable[[torch.Tensor], Results]
 
@@ -48,6 +49,33 @@ def functions(
         lambda t: (ours(t.movedim(dim, classes), index, **options),),
         lambda t: (loss(_logits(spec, t).movedim(dim, classes), index),),
     )
+
+
+def linear_steps(
+    module: ModuleType, spec: SoftmaxSpec, tokens: int, classes: int, dtype: Any, device: Any
+) -> tuple[Callable[[], Results], Callable[[], Results]]:
+    """Our `linear_` function, and PyTorch on whole logits. Each includes its backward, if the spec has one."""
+    size = min(HIDDEN_SIZE, classes)
+    head = noise((tokens, size), dtype, device), noise((classes, size), dtype, device) / (3 * size**0.5)
+    options = other_arguments(spec, head[0].new_empty(()).expand(tokens, classes), 1)
+    index = options.pop("index")
+
+    def ours() -> Results:
+        found = getattr(module, f"linear_{spec.op}")(*head, index, **options)
+        return tuple(found) if isinstance(found, tuple) else (found,)
+
+    def pytorch() -> Results:
+        x = torch.nn.functional.linear(*head)
+        if spec.op == "log_prob":
+            return _log_prob(spec, x, index, 1)
+        return (torch.nn.functional.cross_entropy(_logits(spec, x), index),)
+
+    def with_backward(forward: Callable[[], Results]) -> Callable[[], Results]:
+        return lambda: torch.autograd.grad([result.sum() for result in forward()], head)
+
+    for tensor in head:
+        tensor.requires_grad_(spec.autograd)
+    return (with_backward(ours), with_backward(pytorch)) if spec.autograd else (ours, pytorch)
 
 
 def _scores(spec: SoftmaxSpec, x: torch.Tensor, mask: Any) -> Callable[[torch.Tensor], torch.Tensor]:

@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 
 from codegen.cli import generate, parsers
-from codegen.cli.specs import load_all, load_one
+from codegen.cli.specs import load_all, load_for_kernels, load_one
 from codegen.rendering import keep_compiled_templates
 
 
@@ -26,7 +26,7 @@ def _explain(arguments: Namespace) -> int:
     from codegen.explain import Options, explain
 
     options = {name: value for name, value in vars(arguments).items() if name != "spec"}
-    explain(load_one(arguments.spec), Options(**options))
+    explain(load_for_kernels(arguments.spec), Options(**options))
     return 0
 
 

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from codegen.arguments import npy
 from codegen.arguments.files import check_can_write
-from codegen.cli.specs import load_one
+from codegen.cli.specs import load_for_kernels
 from codegen.errors import InputError
 from codegen.execute.run import run
 from codegen.ops import KEYWORDS, op_of
@@ -12,7 +12,7 @@ from codegen.spec import AdjustSpec
 
 
 def command(arguments: Namespace) -> int:
-    spec, x, output = load_one(arguments.spec), npy.load(arguments.input), arguments.output
+    spec, x, output = load_for_kernels(arguments.spec), npy.load(arguments.input), arguments.output
     check_can_write(output, "--output")
     has_several = spec.is_fused and len(op_of(spec).results) > 1
     if has_several and output.suffix == ".npy":

@@ -1,5 +1,6 @@
 """From the paths on a command line to specs."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -52,3 +53,12 @@ def load_one(path: Path) -> Spec:
     if len(specs) > 1:
         raise SpecError(f"{path}: this command takes one spec, and the folder has {len(specs)}")
     return specs[0]
+
+
+def load_for_kernels(path: Path) -> Spec:
+    """For `run` and `explain`, which know nothing of the function that `linear` adds."""
+    spec = load_one(path)
+    if spec.linear:
+        note = f"this command acts on the kernels alone, so x is the logits; linear_{spec.op} is only in PyTorch"
+        print(f"{spec.source}: note: {note}", file=sys.stderr)
+    return spec

@@ -80,6 +80,7 @@ class Front:
         self.converts &= sum(pair.output is DType.FP32 for pair in spec.dtypes) < len(DType)
         self.peer = _PEERS.get(spec.op, f"torch.{spec.op}")
         self.exported = [spec.op] if spec.is_fused else ["disable", "enable", spec.op]
+        self.exported = sorted([*self.exported, *[f"linear_{spec.op}"] * spec.linear])
         # PyTorch's backward multiplies by y, so it is right for replaced slices only in a softmax that fills with 0.
         gradient_holds = not spec.adjust or (spec.op == "softmax" and spec.adjust.to == 0)
         self.replaces_pytorch = gradient_holds and not (spec.is_fused or spec.causal)

@@ -131,6 +131,7 @@ class SoftmaxSpec(Frozen):
     )
     causal: Switch = Field(False, description="In [..., Q, K], element j of row i counts as -inf when j > i + K - Q.")
     batch_invariant: Switch = Field(False, description="A slice's bits do not depend on the rest of the batch.")
+    linear: Switch = Field(False, description="Adds the PyTorch function that starts from hidden states and a weight.")
     autograd: Switch = Field(False, description="Adds backward kernels to every target.")
     torch_npu: Switch = Field(False, description="Each Ascend folder also becomes a PyTorch package.")
     name: Name = ""
@@ -227,6 +228,7 @@ class AdjustSpec(Frozen):
     mask: ClassVar[None] = None
     causal: ClassVar[bool] = False
     batch_invariant: ClassVar[bool] = False
+    linear: ClassVar[bool] = False
     autograd: ClassVar[bool] = False
     is_fused: ClassVar[bool] = False
     hides_elements: ClassVar[bool] = False

@@ -8,9 +8,11 @@ from codegen.dtypes import DType
 from codegen.spec.model import Adjust, AdjustSpec, SoftmaxSpec, Spec, bits_of
 from codegen.spec.problems import KeyPath
 
-_ONLY_FOR: dict[str, tuple[str, ...]] = {"entropy": ("log_prob",)} | dict.fromkeys(
-    ("mask", "causal", "adjust"), ("softmax", "log_softmax")
-)
+_ONLY_FOR: dict[str, tuple[str, ...]] = {
+    "entropy": ("log_prob",),
+    "linear": ("log_prob", "cross_entropy"),
+    **dict.fromkeys(("mask", "causal", "adjust"), ("softmax", "log_softmax")),
+}
 _ONLY_WITH_AUTO = ("scale", "mask", "causal", "batch_invariant")
 
 
@@ -51,6 +53,11 @@ def _options(spec: SoftmaxSpec) -> Iterator[Conflict]:
     for key, ops in _ONLY_FOR.items():
         if getattr(spec, key) and spec.op not in ops:
             yield Conflict((key,), f"{spec.op} does not take this key; it is for op: {' or '.join(ops)}", ("op",))
+    if spec.linear and spec.op in _ONLY_FOR["linear"] and "triton" not in spec.targets and not spec.torch_npu:
+        text = (
+            "it adds a function to the PyTorch modules, and there is none; add `torch_npu: true` or the target triton"
+        )
+        yield Conflict(("linear",), text, ("targets", "torch_npu"))
     if (needing := needing_auto(spec)) and spec.algorithm != "auto":
         yield Conflict(("algorithm",), f"`{needing[0]}` works only with algorithm: auto; write that instead")
 

@@ -230,6 +230,16 @@ def value_checks(program: ModuleProgram, pair: AnyPair, most_chunks: float = mat
 def usage_checks(program: ModuleProgram, pair: AnyPair) -> Iterator[Check]:
     for name, function in _usages(program).items():
         yield Check(name, Shape(2, 3, 5), pair.suffix, partial(_usage, program, pair, function), 10 * TYPICAL_CHUNK)
+    yield from linear_checks(program, pair)
+
+
+def linear_checks(program: ModuleProgram, pair: AnyPair) -> Iterator[Check]:
+    """Each is a function of linear.py."""
+    spec = program.spec
+    names = ["options", "edges", "errors", *["ranges"] * spec.autograd, *["shards"] * (spec.op == "log_prob")]
+    for name in names if spec.linear else ():
+        run = partial(_usage, program, pair, f"linear.{name}")
+        yield Check(f"linear_{spec.op}: {name}", Shape(6, 11, 1), pair.suffix, run, 10 * TYPICAL_CHUNK)
 
 
 def package_checks(program: PackageProgram) -> Iterator[Check]:

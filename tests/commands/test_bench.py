@@ -19,7 +19,7 @@ import codegen
 from codegen.bench import Options, bench, checks, devices, timing
 
 stem, dtype, folder, most_checks, runs = json.loads(sys.argv[1])
-spec = codegen.load_spec(f"specs/{stem}.yaml")
+spec = codegen.load_spec(f"{stem}.yaml" if "/" in stem else f"specs/{stem}.yaml")
 module = codegen.torch_module(spec, "ascend950")
 codegen.torch_module = lambda spec, target: module
 right = getattr(module, spec.op)
@@ -78,6 +78,15 @@ def test_the_small_cases_of_each_op_pass_on_the_stand_in(tmp_path, stem):
     printed, report = on_the_stand_in(tmp_path, stem, "bf16", None, right=["2,3,8,40"])["right"]
     assert "returned True" in printed, printed
     assert [row["pass"] for row in report["times"] if row["predicted_us"] > 0] == ["forward", "backward"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("op", ["log_prob", "cross_entropy"])
+def test_the_function_from_hidden_states_is_checked_and_timed(tmp_path, op):
+    printed, report = on_the_stand_in(tmp_path, f"examples/linear_{op}", "bf16", None, right=["8,40"])["right"]
+    assert "returned True" in printed and f"linear_{op}: options" in printed, printed
+    assert [row["pass"] for row in report["times"]] == ["forward", "backward", "linear"]
+    assert report["times"][-1]["ours_us"] > 0 and "predicted_us" not in report["times"][-1]
 
 
 TIMED_ON_THE_INTERPRETER = """

@@ -16,7 +16,7 @@ from codegen.cli import parsers
 
 SLOW = re.compile(r"^python -m codegen (verify|explain) (.*)$", re.MULTILINE)
 # These pages build or import what other tests cover.
-SLOW_PAGES = ("ascend", "ascend-launcher", "pytorch", "pytorch-attention")
+SLOW_PAGES = ("ascend", "ascend-launcher", "pytorch", "pytorch-attention", "pytorch-linear")
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -36,6 +36,7 @@ def anchors(page):
 )
 def test_snippets(page, tmp_path, pytestconfig):
     shutil.copytree(SPECS, tmp_path / "specs")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(ROOT), "ASCFLAGS": "-O0"}}
     for language, text in snippets(page):
         if language == "sh":

@@ -32,6 +32,23 @@ def with_gradient(log_prob, x, index, **options):
     return results, torch.autograd.grad(results, x, [torch.full_like(results[0], weight) for weight in (1, 2, 3)])[0]
 
 
+def from_hidden_states(target, device, mode, rank, group):
+    """Rank 1 has no classes, and rank 2 has several chunks."""
+    import codegen
+
+    module = codegen.torch_module(codegen.load_spec(ROOT / "examples" / "linear_log_prob.yaml"), target)
+    module.CHUNK_CLASSES, classes = 4, slice(*[0, 3, 3, 12][rank : rank + 2])
+    hidden, weight = (torch.randn(length, 8).to(device).requires_grad_() for length in (4, 12))
+    index, function = torch.tensor([11, 2, -100, 3], device=device), module.linear_log_prob
+    if mode == "compiled":
+        function = torch.compile(function, fullgraph=True, backend="aot_eager")
+    got = function(hidden, weight[classes], index, group=group, class_start=classes.start)
+    want = module.log_prob(hidden @ weight.T, index)
+    assert_close(got, want)
+    ours, whole = (torch.autograd.grad(sum(each).square().sum(), (hidden, weight)) for each in (got, want))
+    assert_close((ours[0], ours[1][classes]), (whole[0], whole[1][classes]), rtol=1e-4, atol=1e-4)
+
+
 def load(target):
     if target == "triton":
         sys.path.insert(0, str(ROOT / "generated" / "log_prob" / "triton"))
@@ -68,6 +85,8 @@ def run(rank, target, device, mode, store):
     x, index = torch.zeros(2, 2, device=device), torch.tensor([1, 2], device=device)
     got, dx = with_gradient(log_prob, x, index, group=group, class_start=0)
     assert got.log_prob.isnan().all() and dx.isnan().all()
+    if target == "triton" or mode == "compiled":  # a chip would have to build one more spec
+        from_hidden_states(target, device, mode, rank, group)
     distributed.destroy_process_group()
 
 

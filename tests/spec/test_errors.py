@@ -74,7 +74,7 @@ def loads_or_explains(content):
 
 KEYS = ["op", "layout", "algorithm", "dtypes", "chunk", "targets", "adjust", "autograd", "name", "source", "<<"]
 KEYS += ["r", "a0", "from", "to", "input", "output", "res", "max", "max_layout", "res_layout"]
-KEYS += ["entropy", "scale", "mask", "causal", "batch_invariant", "torch_npu"]
+KEYS += ["entropy", "scale", "mask", "causal", "batch_invariant", "linear", "torch_npu"]
 WORDS = ["fp16", "bf16", "fp32", "online", "AR", "NZ", "a2", "triton", "adjust_softmax_res", "log_softmax", "lowest"]
 WORDS += ["logsumexp", "log_prob", "cross_entropy", "keep", "add", "none"]
 WORDS += ["-.inf", ".nan", "1e999", "3.5e38", "0xFBFF", "0x", "128", "-1"]

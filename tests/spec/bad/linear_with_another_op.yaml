@@ -1,0 +1,3 @@
+op: logsumexp
+dtypes: fp32
+linear: true
