@@ -25,11 +25,15 @@ def cases():
     # The ignored index is a class, and is also what the last rank's class 4 would be called there. One rank has none.
     index = torch.tensor([[4, 1, 0], [2, 3, 4]], dtype=torch.int32)
     yield torch.randn(2, 5, 3), index, [0, 3, 3, 5], {"dim": 1, "ignore_index": 1}
+    # Several indices, of which some repeat, some are ignored and one is no class.
+    several = torch.tensor([[[4, 1, 0], [4, 1, 1], [0, 1, 3]], [[2, 3, 7], [1, 3, 0], [4, 3, 2]]])
+    yield torch.randn(2, 5, 3), several, [0, 3, 3, 5], {"dim": 1, "ignore_index": 1, "scale": 2}
 
 
 def with_gradient(log_prob, x, index, **options):
     results = log_prob(x := x.clone().requires_grad_(), index, **options)
-    return results, torch.autograd.grad(results, x, [torch.full_like(results[0], weight) for weight in (1, 2, 3)])[0]
+    gradients = [torch.full_like(result, weight) for weight, result in enumerate(results, 1)]
+    return results, torch.autograd.grad(results, x, gradients)[0]
 
 
 def from_hidden_states(target, device, mode, rank, group):
