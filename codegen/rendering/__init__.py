@@ -39,5 +39,4 @@ def keep_compiled_templates() -> None:
 def render(template: str, spec: Spec, **context: object) -> str:
     """Renders `templates/<template>`, such as `kernel.h.j2`, under the header that marks a file as ours."""
     body = _environment().get_template(template).render(spec=spec, **context).rstrip() + "\n"
-    suffix = PurePosixPath(template.removesuffix(".j2")).suffix
-    return header.stamped(body, suffix, PurePosixPath(spec.source_folder, spec.source), spec.license_header)
+    return header.stamped(body, template, PurePosixPath(spec.source_folder, spec.source), spec.license_header)

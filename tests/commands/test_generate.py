@@ -86,6 +86,7 @@ def test_the_committed_headers_name_the_spec_from_the_root():
     for path in (ROOT / "generated/ara_online_fp16").rglob("*.*"):
         if "__pycache__" not in path.parts:
             assert path.read_text().splitlines()[1].endswith(": python -m codegen specs/ara_online_fp16.yaml")
+            assert (SPECS.parent / path.read_text().splitlines()[2].split(" Template: ")[1]).is_file()
 
 
 @pytest.mark.parametrize("name", ["my kernels/b.yaml", "-b.yaml", "it's $(touch x)\n\u7b97.yml"])
