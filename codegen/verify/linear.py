@@ -27,9 +27,9 @@ Head = Sequence[Any]  # hidden, linear_weight, and linear_bias or None
 
 @contextmanager
 def small_chunks(module: ModuleType, size: int = 4) -> Iterator[None]:
-    names = [name for name in ("CHUNK_TOKENS", "CHUNK_CLASSES") if hasattr(module, name)]
-    assert names, "[missing-name] verify lowers CHUNK_TOKENS and CHUNK_CLASSES to get several chunks; keep those names"
-    with mock.patch.dict(vars(module), dict.fromkeys(names, size)):
+    sizes: dict[str, Any] = {name: size for name in ("CHUNK_TOKENS", "CHUNK_CLASSES") if hasattr(module, name)}
+    assert sizes, "[missing-name] verify lowers CHUNK_TOKENS and CHUNK_CLASSES to get several chunks; keep those names"
+    with mock.patch.multiple(module, **sizes):
         yield
 
 
@@ -118,6 +118,9 @@ def options(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> N
         for reduction in _reductions(spec):
             keywords = reduction | _reals(spec)
             Expected(module, spec, head, index, 1, **keywords).check(f"with {keywords}", head)
+            if reduction:
+                weights = torch.linspace(0, 2, 11).to(device)
+                Expected(module, spec, head, index, 1, weight=weights, **reduction).check("with class weights", head)
         plain = [*head[:2], None]
         expected = Expected(module, spec, plain, index.clamp(min=0).int(), 1, ignore_index=3)
         expected.check("a frozen weight", plain, "linear_weight")

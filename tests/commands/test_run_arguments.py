@@ -147,3 +147,13 @@ def test_the_command_runs_edited_sources(tmp_path, monkeypatch):
     words = ["--target", "triton", "--sources", ".", "--input", "x.npy", "--output", "y.npy"]
     assert main(["run", str(SPECS / "ara_online_fp16.yaml"), *words]) == 0
     assert np.load("y.npy").tolist() == [[1.5, 1.5]]
+
+
+def test_it_says_that_it_leaves_out_the_linear_function(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    np.save("x.npy", np.zeros((2, 4), np.float32))
+    np.save("index.npy", np.array([1, 3]))
+    words = ["run", str(ROOT / "examples/linear_log_prob.yaml"), "--input", "x.npy", "--index", "index.npy"]
+    assert main([*words, "--output", "results.npz"]) == 0
+    assert "acts on the kernels alone" in capsys.readouterr().err
+    np.testing.assert_allclose(np.load("results.npz")["log_prob"], -np.log(4), rtol=1e-6)
