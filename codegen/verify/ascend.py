@@ -11,7 +11,7 @@ from codegen.execute.ascend import AscendProgram, Platform
 from codegen.ops.parts import AnyPair, Case, Steps, calls_of
 from codegen.spec import SoftmaxSpec
 from codegen.spec.model import DEFAULT_CHUNK_R
-from codegen.verify import geometry, huge, invariance, launcher
+from codegen.verify import geometry, huge, invariance, launcher, losses
 from codegen.verify.checks import EMPTY_SHAPES, FULL_LOAD_FITS, Check, given_shape, held
 from codegen.verify.geometry import Trial, trials
 
@@ -33,6 +33,7 @@ def checks(program: AscendProgram, shapes: Sequence[UserShape] = ()) -> Iterator
             *named_checks(program, pair),
             *geometry_checks(program, pair, GEOMETRY_WORK),
             *invariance_checks(program, pair),
+            *(losses.checks(program) if program.spec.op == "cross_entropy" and pair == program.pairs[0] else ()),
         ]
         for check in (*own, *(_own_shape(program, pair, given) for given in shapes)):
             yield replace(check, name=f"gradient, {check.name}") if program.backward else check

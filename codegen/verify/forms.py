@@ -11,6 +11,7 @@ import torch
 from torch.fx.experimental import symbolic_shapes
 
 from codegen.execute.pytorch.calls import TORCH_TYPES
+from codegen.ops import op_of
 from codegen.ops.table import SCALE
 from codegen.spec import Pair, SoftmaxSpec
 from codegen.verify.usage import adjust_sample, ops_seen, raises, results_of, same, sample
@@ -213,6 +214,61 @@ def reductions(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -
         _agree(f"the {reduction.get('reduction', 'mean')} of the losses", spec, x, ours, theirs)
     raises(ValueError, "reduction", partial(module.cross_entropy, x, some, reduction="max"))
     raises(ValueError, "classes", partial(module.cross_entropy, x[0, 0, 0], some[0, 0]))
+
+
+def _exact(what: str, got: torch.Tensor, want: torch.Tensor) -> None:
+    """To the bound of a fused op's results, or to one step of a 16-bit gradient."""
+    bound, got = max(2e-5, 1.01 * torch.finfo(got.dtype).eps), got.cpu().double()
+    close = got.shape == want.shape and torch.allclose(got, want.double(), rtol=bound, atol=2e-5, equal_nan=True)
+    assert close, f"[wrong-value] {what} gives another result than float64"
+
+
+def long_sums(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    """These losses take two launches to add up. Only the last of them are as large as the others together."""
+    slices = 9001 if device == "npu" else 66001
+    x = torch.randn(slices, 8, generator=torch.Generator().manual_seed(0)).to(TORCH_TYPES[pair.input])
+    x[-2:, 0], target = -slices // 2, torch.arange(slices, dtype=torch.int32).flip(0) // 2 % 3
+    want = torch.nn.functional.cross_entropy(x.double(), target.long(), ignore_index=1)
+    _exact("the mean of many losses", module.cross_entropy(x.to(device), target.to(device), ignore_index=1), want)
+
+
+def weights(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    x, weight = sample(module, device, spec, pair)[1], torch.tensor([0.5, 0, 3], device=device)
+    target = torch.tensor([[0, -100, 2, 1, 1], [-100, 2, 0, 0, 1]], device=device)
+    for reduction in ("mean", "sum", "none"):
+        ours = partial(module.cross_entropy, target=target, weight=weight, reduction=reduction)
+        keywords = {"target": target.cpu(), "weight": weight.cpu().double(), "reduction": reduction}
+        wanted = _with_gradient(spec, partial(torch.nn.functional.cross_entropy, **keywords), x.cpu().double())
+        for got, want in zip(_with_gradient(spec, ours, x), wanted, strict=True):
+            _exact(f'a weight with reduction="{reduction}"', got, want)
+    same("a bad target with a weight", module.cross_entropy(x, target + 3, weight), weight[0] * math.nan)
+    raises(TypeError, "weight", partial(module.cross_entropy, x, target, weight.long()))
+    raises(ValueError, "weight must be [3]", partial(module.cross_entropy, x, target, weight[:2]))
+    raises(ValueError, "weight is on", partial(module.cross_entropy, x, target, weight.to("meta")))
+    raises(RuntimeError, "gradient", partial(module.cross_entropy, x, target, weight.requires_grad_()))
+
+
+def several_indices(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    """Along a middle dim. Classes repeat, one of them is nearly certain, and entries and a whole slice are ignored."""
+    x = sample(module, device, spec, pair)[1].mT.clone()
+    x[0, 4, 0] = 9
+    index = torch.tensor(
+        [[[4, 4, 0, 4], [1, -100, 3, 1], [-100] * 4], [[0, 1, 2, 3], [2, 2, 2, 2], [-100, 0, 4, 0]]]
+    ).mT
+    counts, options = index != -100, {name: 2.0 for name in ("scale", "softcap") if op_of(spec).takes(name)}
+
+    def theirs(t: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        z = options.get("scale", 1) * (2 * (t / 2).tanh() if "softcap" in options else t)
+        log_p = z.log_softmax(1)
+        of_slices = [z.logsumexp(1), -(log_p.exp() * log_p).sum(1)][: 1 + spec.entropy]
+        return log_p.gather(1, index * counts) * counts, *(each * counts.any(1) for each in of_slices)
+
+    ours = partial(module.log_prob, index=index.to(device), dim=1, **options)
+    for got, want in zip(_with_gradient(spec, ours, x), _with_gradient(spec, theirs, x.cpu().double()), strict=True):
+        _exact("an index of x's rank", got, want)
+    spoilt = _with_gradient(spec, lambda t: ours(t, index=index.to(device).abs() + 5).log_prob, x)
+    assert all(each.isnan().all() for each in spoilt), "[wrong-value] several bad indices do not give NaN"
+    raises(ValueError, "index must", partial(ours, x[:1]))
 
 
 def batches(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:

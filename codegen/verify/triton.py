@@ -48,6 +48,7 @@ INVARIANT_LENGTHS = ((2, 1), (197, 1), (1024, 1), (5, 3), (150, 16))  # R, A0
 SMALL_INVARIANT_LENGTHS = ((203, 1), (520, 1), (300, 3))
 # Tensors that take branches of auto's kernels which the typical shapes do not.
 PEELED, IN_STRIPS = View.ordered((4096, 50257)), View.ordered((8, 150, 16384), 1, (0, 2, 1))
+MANY_LOSSES = Shape(2**17, 1024, 1)  # their mean takes two launches
 
 
 def _chunks(spec: Spec, shape: Shape, constants: Mapping[str, int]) -> int:
@@ -191,6 +192,9 @@ def _usages(program: ModuleProgram) -> dict[str, str]:
         ("a result with no gradient", "forms.missing_gradients", spec.is_fused and spec.autograd),
         ("keepdim", "forms.kept_dims", spec.op == "logsumexp"),
         ("mean and sum", "forms.reductions", spec.op == "cross_entropy"),
+        ("a long sum", "forms.long_sums", spec.op == "cross_entropy"),
+        ("class weights", "forms.weights", spec.op == "cross_entropy"),
+        ("several indices", "forms.several_indices", spec.op == "log_prob"),
         ("long rows under vmap", "forms.batches", spec.op == "cross_entropy"),
         ("shards of a group", "forms.shards", spec.op == "log_prob"),
     ]
@@ -295,6 +299,11 @@ def compiled(program: TritonProgram) -> Iterator[tuple[str, Shape, Compiled]]:
             yield from _labelled(pair, view, program.compile(pair, view))
         for view in [*typical, *others[:1] * first] if spec.autograd else ():
             yield from _labelled(pair, view, program.compile_backward(pair, view))
+    if spec.op == "cross_entropy":
+        pair = spec.dtypes[0]
+        yield from _labelled(pair, MANY_LOSSES, program.compile(pair, MANY_LOSSES, reduction="mean"))
+        if spec.autograd:
+            yield from _labelled(pair, MANY_LOSSES, program.compile_backward(pair, MANY_LOSSES, reduction="mean"))
     typed = [operand for operand in program.op.operands if operand.typed_by]
     widest = max(kernel_pairs(spec, backward=True), key=lambda pair: sum(each.dtype(pair).size for each in typed))
     for view in THROUGH_SHARED_MEMORY:

@@ -112,7 +112,8 @@ class AscendProgram:
 
         built = [self.kernel] if only else names.kernels(spec)
         kernels = [(each, entries(each.is_backward), _fields(each, files)) for each in built]
-        runner = render("ascend/runner.cpp.j2", spec, kernels=kernels, has_launcher=self.has_launcher)
+        context = {"kernels": kernels, "has_launcher": self.has_launcher, "losses": names.losses(spec)}
+        runner = render("ascend/runner.cpp.j2", spec, **context)
         sources = {name: _for_the_model(text) for name, text in files.items() if name.endswith(SOURCE_SUFFIXES)}
         self.program = build({**sources, "runner.cpp": runner}, "runner.cpp", chip, flags)
 

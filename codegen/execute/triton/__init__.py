@@ -64,16 +64,26 @@ class TritonProgram(ModuleProgram):
         return str(_RUNNER.ask("where", seconds=SECONDS))
 
     def compile(
-        self, pair: AnyPair, shape: Shape | View, architecture: str = "sm_90", mask: Sequence[int] | None = None
+        self,
+        pair: AnyPair,
+        shape: Shape | View,
+        architecture: str = "sm_90",
+        mask: Sequence[int] | None = None,
+        reduction: str = "none",
     ) -> list[Compiled]:
         """`mask` is the mask's sizes. By default it broadcasts over the heads."""
-        return self._compile(architecture, self.spec, pair, self._view(pair, shape), mask, False)
+        return self._compile(architecture, self.spec, pair, self._view(pair, shape), mask, reduction, False)
 
     def compile_backward(
-        self, pair: AnyPair, shape: Shape | View, architecture: str = "sm_90", mask: Sequence[int] | None = None
+        self,
+        pair: AnyPair,
+        shape: Shape | View,
+        architecture: str = "sm_90",
+        mask: Sequence[int] | None = None,
+        reduction: str = "none",
     ) -> list[Compiled]:
         """A view is that of the backward's first input, which is dy or x."""
-        return self._compile(architecture, self.spec, pair, self._view(pair, shape), mask, True)
+        return self._compile(architecture, self.spec, pair, self._view(pair, shape), mask, reduction, True)
 
     def _view(self, pair: AnyPair, shape: Shape | View) -> View:
         if isinstance(shape, View):

@@ -73,6 +73,7 @@ def compile_for(
     pair: AnyPair,
     view: View,
     mask: Sequence[int] | None,
+    reduction: str,
     backward: bool,
 ) -> list[Any]:
     """Calls the module's function on tensors that have no memory."""
@@ -95,11 +96,12 @@ def compile_for(
         return torch.empty(sizes, dtype=dtype, device="meta")
 
     tensors = {operand.name: meta(operand) for operand in op.inputs}
+    arguments = tensors | ({} if reduction == "none" else {"reduction": reduction})
     if not backward:
-        return compile_launches(lambda: call(module, spec, pair, tensors, view.dim), architecture)
+        return compile_launches(lambda: call(module, spec, pair, arguments, view.dim), architecture)
     x = tensors["x"].requires_grad_()
-    results = call(module, spec, pair, tensors, view.dim)
-    incoming = [*map(meta, incoming_of(spec))]
+    results = call(module, spec, pair, arguments, view.dim)
+    incoming = [*map(meta, incoming_of(spec))] if reduction == "none" else [torch.empty((), device="meta")]
     return compile_launches(lambda: torch.autograd.grad([*results.values()], x, incoming), architecture)
 
 

@@ -1,4 +1,4 @@
-"""cross_entropy: minus the log-probability of one index in each slice. The caller sums or averages those losses."""
+"""cross_entropy: minus the log-probability of one index in each slice. A kernel of its own makes their mean or sum."""
 
 from codegen.ops.fused import DX, IGNORE_INDEX, INDEX, SAVED, X, read, saving, written
 from codegen.ops.table import MAX_SUM, SCALE, Op

@@ -10,6 +10,6 @@ __all__ = ["call", "may_refuse", "nearest_shape", "prepare", "sizes"]
 
 def call(function: Callable[..., Any], arguments: Mapping[str, Any], dim: int, dtype: object) -> tuple[Any, ...]:
     """Its classes are on dim 1, so any other dim is moved there, as a view."""
-    keywords = dict(arguments)
+    keywords = {"reduction": "none", **arguments}
     x, target = keywords.pop("x"), keywords.pop("index")
-    return (function(x.movedim(dim, min(1, x.ndim - 1)), target, reduction="none", **keywords),)
+    return (function(x.movedim(dim, min(1, x.ndim - 1)), target, **keywords),)
