@@ -17,6 +17,9 @@ from codegen.verify.checks import FULL_LOAD_FITS, Check
 from codegen.verify.results import MOST_FAILURES
 from codegen.verify.triton import linear_checks, usage_checks, value_checks
 
+# The checks of a module's use that reach other kernels than the cases do. Most of the rest need the stand-in.
+OF_VALUES = ("forms of index", "mean and sum", "a long sum", "class weights", "several indices")
+
 
 class NpuProgram(ModuleProgram):
     def __init__(self, spec: Spec, target: str) -> None:
@@ -41,6 +44,7 @@ def _checks(spec: Spec, device: Device, pairs: Sequence[AnyPair]) -> Iterator[Ch
         npu = NpuProgram(spec, device.target)
         for pair in pairs:
             yield from (check for check in value_checks(npu, pair) if takes_shape(spec, check.shape))
+            yield from (check for check in usage_checks(npu, pair) if check.name in OF_VALUES)
             yield from linear_checks(npu, pair)
 
 

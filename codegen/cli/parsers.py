@@ -65,7 +65,7 @@ def run() -> ArgumentParser:
         "--axis", type=int, metavar="N", help="the axis to reduce; default: 1 for ARA, the last for AR or with a mask"
     )
     parser.add_argument("--dtype", metavar="D", help="a pair, such as bf16 or fp16_fp32; default: by the input's type")
-    parser.add_argument("--index", type=Path, metavar="I", help="each slice's class, for log_prob and cross_entropy")
+    parser.add_argument("--index", type=Path, metavar="I", help="each slice's class; log_prob also takes several")
     for name, scalar in KEYWORDS.items():
         needs = f" The spec needs `{scalar.when}: true`." if scalar.when else ""
         text = f"{scalar.meaning}{needs} Default: {scalar.default:g}"

@@ -22,7 +22,9 @@ def command(arguments: Namespace) -> int:
     result = run(spec, x, arguments.target, **options)
     if has_several:
         npy.save_several(output, result._asdict())
-        print(f"{output}: {', '.join(result._fields)}, each {list(result[0].shape)} {result[0].dtype}")
+        first, last = result[0], result[-1]
+        but = f", but {result._fields[0]} is {list(first.shape)}" * (first.shape != last.shape)
+        print(f"{output}: {', '.join(result._fields)}, each {list(last.shape)} {last.dtype}{but}")
     elif isinstance(spec, AdjustSpec):
         res, matched = result
         npy.save(output, res)

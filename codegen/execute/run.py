@@ -13,6 +13,7 @@ from codegen.arguments.files import read_sources
 from codegen.arrays import Array, Arrays, rounded
 from codegen.dtypes import DType, Exact
 from codegen.errors import InputError
+from codegen.execute.ascend import AscendProgram, several
 from codegen.execute.program import load_program
 from codegen.generation import generate_target
 from codegen.loading import check_is_spec
@@ -66,7 +67,11 @@ def run(
     checked = {each.name: _scalar(each, given[each.name]) for each in op.keywords if each.name in given}
     call = calls_of(spec).prepare(spec, pair, typed | checked, axis)
     files = generate_target(spec, target) if sources is None else read_sources(spec, target, Path(sources))
-    result = call.result(load_program(spec, target, files, only=pair).execute(pair, call.shape, call.inputs))
+    program = load_program(spec, target, files, only=pair)
+    if isinstance(program, AscendProgram) and "index" in call.inputs and call.inputs["index"].ndim == 3:
+        result = call.result(several.execute(program, pair, call.shape, call.inputs))
+    else:
+        result = call.result(program.execute(pair, call.shape, call.inputs))
     if isinstance(spec, SoftmaxSpec):
         _check_rounding(spec, arrays, typed, result, axis)
     return result
@@ -76,8 +81,10 @@ def _check_rounding(spec: SoftmaxSpec, given: Arrays, typed: Arrays, result: Any
     """Refuses a result that a value spoilt by overflowing. One that does no harm, such as a padding of -1e9, may."""
     x, first = np.atleast_1d(given["x"]), np.asarray(result[0] if isinstance(result, tuple) else result)
     axis = default_axis(spec, given["x"].ndim) if axis is None else axis
-    if spec.is_fused:
+    if spec.is_fused and first.ndim < x.ndim:
         spoilt = np.expand_dims(~np.isfinite(first), axis)
+    elif spec.is_fused:  # with several indices for each slice
+        spoilt = ~np.isfinite(first).all(axis, keepdims=True)
     else:
         spoilt = np.isnan(first).reshape(x.shape).any(axis, keepdims=True)
     spoilt = spoilt & (x < np.inf).all(axis, keepdims=True)  # any other slice was NaN before it was rounded

@@ -32,6 +32,22 @@ def test_log_prob_on_any_axis(target, axis):
     np.testing.assert_allclose(found, [each * counts for each in want.values()], atol=2e-5)
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_log_prob_with_several_indices(target, tmp_path, capsys):
+    index = np.random.default_rng(1).integers(4, size=(2, 3, 2, 5))
+    np.save(tmp_path / "x.npy", X), np.save(tmp_path / "index.npy", index)
+    words = f"--input {tmp_path}/x.npy --index {tmp_path}/index.npy --output {tmp_path}/out.npz --target {target}"
+    assert (
+        main(["run", str(SPECS / "log_prob.yaml"), *words.split(), "--axis=-2", "--scale=2", "--ignore-index=1"]) == 0
+    )
+    assert "each [2, 3, 5] float32, but log_prob is [2, 3, 2, 5]" in capsys.readouterr().out
+    found, counts = np.load(tmp_path / "out.npz"), index != 1
+    np.testing.assert_allclose(
+        found["log_prob"], np.take_along_axis(log_softmax(2 * X, 2), index, 2) * counts, atol=2e-5
+    )
+    np.testing.assert_allclose(found["logsumexp"], np.logaddexp.reduce(2 * X, 2) * counts.any(2), atol=2e-5)
+
+
 def test_cross_entropy_gives_each_slices_loss_and_logsumexp_one_array():
     losses = codegen.run(shipped("cross_entropy"), [[1.0, 2], [1e8, 1e8], [7, 7]], "triton", index=[0, 0, -100])
     np.testing.assert_allclose(losses, [1.3132617, 0.6931472, 0], 1e-6)

@@ -75,7 +75,7 @@ def test_on_triton(keys):
     checks = list(triton.checks(program(spec_of(autograd=True, **keys), "triton")))
     dearer = ["gradient, view: transposed", "small tiles: one row", "gradient, small tiles: unaligned rows"]
     dearer += ["forms of scale", "forms of mask", "forms of index", "keepdim", "mean and sum", "shards of a group"]
-    dearer += ["long rows under vmap", "a result with no gradient"]
+    dearer += ["long rows under vmap", "a result with no gradient", "class weights", "several indices"]
     chosen = [check for check in checks if check.shape.size <= 20 and check.cost <= 4096]
     chosen += [check for check in checks if check.name == "batch invariance" and check.shape.r in (5, 203)]
     passes([*chosen, *{check.name: check for check in checks[::-1] if check.name in dearer}.values()])

@@ -31,17 +31,22 @@ def prepare(spec: SoftmaxSpec, pair: Pair, arrays: Arrays, axis: int | None) -> 
     if not shape.r and shape.a1 * shape.a0:
         raise InputError(f"axis {axis} of {list(x.shape)} is empty, so there is nothing to reduce")
     inputs = arrays | {"x": x.reshape(shape)}
+    shapes = dict.fromkeys((operand.name for operand in op_of(spec).results), slices)
     if "index" in arrays:
-        if arrays["index"].shape != slices:
+        given = arrays["index"].shape
+        has_several = spec.op == "log_prob" and len(given) == x.ndim > 0
+        if tuple(size for dim, size in enumerate(given) if not has_several or dim != axis % x.ndim) != slices:
+            several = ", or have x's shape but for that axis" * (spec.op == "log_prob")
             raise InputError(
-                f"index must be {list(slices)}, which is x without axis {axis}, not {list(arrays['index'].shape)}; "
+                f"index must be {list(slices)}, which is x without axis {axis}{several}, not {list(given)}; "
                 "if the classes are on another axis, name it with `axis`, or --axis"
             )
         _check_classes(arrays["index"], shape.r, int(arrays.get("ignore_index", IGNORE_INDEX.default)))
-        inputs["index"] = arrays["index"].reshape(shape.a1, shape.a0)
+        inputs["index"] = arrays["index"].reshape(Shape.around(given, axis) if has_several else (shape.a1, shape.a0))
+        shapes |= {"log_prob": given} if has_several else {}
 
     def result(outputs: Arrays) -> object:
-        found = {operand.name: outputs[operand.name].reshape(slices) for operand in op_of(spec).results}
+        found = {name: outputs[name].reshape(sizes) for name, sizes in shapes.items()}
         return namedtuple("LogProb", found)(**found) if len(found) > 1 else found.popitem()[1]
 
     return Call(shape, inputs, result)
