@@ -1,51 +1,44 @@
 """Softmax with a mask or `causal` on Ascend: its predicted time, against that of our plain softmax."""
 
 import math
+from statistics import geometric_mean
 
 from benchmarks.shapes import spec_named
-from benchmarks.tables import markdown
+from benchmarks.tables import Columns
 from codegen.arguments.choose import named_pair
 from codegen.arrays import Shape
-from codegen.chips import CHIPS, Chip
 from codegen.explain.measure import Meter
+from codegen.machines import Machine
 from codegen.ops.softmax import masks
 
 # [batch, heads, queries, keys]. The mask is the same for each head.
-SIZES = [(8, 32, 2048, 2048), (1, 16, 1024, 1024), (64, 12, 197, 197), (32, 32, 1, 8192), (512, 6, 49, 49)]
+SHORT = [(64, 12, 197, 197), (512, 6, 49, 49)]
+SIZES = [(8, 32, 2048, 2048), (1, 16, 1024, 1024), (32, 32, 1, 8192), *SHORT]
 KINDS: dict[str, dict[str, object]] = {
-    "plain": {},
     "bool mask": {"scale": True, "mask": "drop"},
     "added mask": {"scale": True, "mask": "add"},
     "causal": {"scale": True, "causal": True},
 }
-BACKWARD_KINDS = {kind: keys for kind, keys in KINDS.items() if kind != "added mask"}  # that one needs no mask
+SHORT_ROWS = "Short masked rows / plain softmax"
 
 
-def predicted_us(chip: Chip, keys: dict[str, object], backward: bool) -> list[float]:
-    auto = spec_named("auto")
-    pair = named_pair(auto.dtypes, "bf16")
-    spec = auto.model_copy(update={"dtypes": (pair,), "autograd": backward, "torch_npu": False, **keys})
-    meter = Meter(spec, chip, backward=backward)
-    return [
-        meter.measure(
-            pair, Shape(math.prod(sizes[:-1]), sizes[-1], 1), scalars=masks.layout(sizes, masks.usual_sizes(sizes))
-        ).predicted_us
-        for sizes in SIZES
-    ]
+def _times_us(machine: Machine, keys: dict[str, object]) -> list[float]:
+    spec = spec_named("auto")
+    pair = named_pair(spec.dtypes, "bf16")
+    if keys:
+        spec = spec.model_copy(update={"dtypes": (pair,), "autograd": False, "torch_npu": False, **keys})
+    meter, times = Meter(spec, machine.chip), []
+    for sizes in SIZES:
+        shape, scalars = Shape(math.prod(sizes[:-1]), sizes[-1], 1), masks.layout(sizes, masks.usual_sizes(sizes))
+        times.append(meter.measure(pair, shape, machine, scalars=scalars).predicted_us)
+    return times
 
 
-def table(chip: Chip, backward: bool) -> str:
-    kinds = BACKWARD_KINDS if backward else KINDS
-    times = zip(*(predicted_us(chip, keys, backward) for keys in kinds.values()), strict=True)
-    return markdown(
-        ["shape", *(f"{kind}, us" for kind in kinds)],
-        [
-            [list(sizes), f"{plain:.1f}", *(f"{time:.1f} ({time / plain:.2f} x)" for time in others)]
-            for sizes, (plain, *others) in zip(SIZES, times, strict=True)
-        ],
-    )
-
-
-if __name__ == "__main__":
-    for each in CHIPS.values():
-        print(f"## {each.title}\n\n{table(each, False)}\n\nThe backward:\n\n{table(each, True)}\n", flush=True)
+def table(machine: Machine) -> Columns:
+    times = zip(*(_times_us(machine, keys) for keys in [{}, *KINDS.values()]), strict=True)
+    rows, short = {}, []
+    for sizes, (plain, *others) in zip(SIZES, times, strict=True):
+        rows[str(list(sizes))] = [f"{plain:.1f}", *(f"{time / plain:.2f}" for time in others)]
+        short += [time / plain for time in others if sizes in SHORT]
+    mean = f"{geometric_mean(short):.2f} ({len(short)}; {max(short):.2f})"
+    return Columns(["plain us", *KINDS], rows, {SHORT_ROWS: mean})

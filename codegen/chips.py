@@ -20,17 +20,8 @@ class FusedCosts:
 
 @dataclass(frozen=True)
 class Costs:
-    """What the host tiling ranks plans by, in cycles unless the name says otherwise. The simulator uses none."""
+    """The cycles of our kernels' vector work, for the host tiling's estimate. machines.py has the chip's own rates."""
 
-    launch_per_core: float
-    barrier: float
-    l2_mib: int
-    l2_bytes_per_cycle: float
-    read_bytes_per_cycle: float
-    write_bytes_per_cycle: float
-    core_bytes_per_cycle: float
-    run: float  # the least for one contiguous run of a copy
-    unaligned_run_bytes: float
     whole_line: tuple[float, float]  # a vector of 16-bit and of fp32 x, in the full-load kernel
     online_line: tuple[float, float]  # and in the online one
     backward_line: tuple[float, float]  # and in either kernel of a backward
@@ -63,7 +54,6 @@ class Chip:
     section_align: int  # a section of a packed chunk is a multiple of this many elements
     batch_lines: int  # lines whose sum takes 128 additions in a row
     queue_buffers: int  # that the queues of one position may have
-    launch_is_slow: bool  # whether each core adds so much to a launch that a small tensor is quicker on a few
     costs: Costs
 
     @property
@@ -90,17 +80,7 @@ ASCEND950 = Chip(
     section_align=1,
     batch_lines=512,
     queue_buffers=8,
-    launch_is_slow=False,
     costs=Costs(
-        launch_per_core=37,
-        barrier=3500,
-        l2_mib=128,
-        l2_bytes_per_cycle=3150,
-        read_bytes_per_cycle=990,
-        write_bytes_per_cycle=680,
-        core_bytes_per_cycle=49,
-        run=9,
-        unaligned_run_bytes=40,
         whole_line=(6.3, 5.3),
         online_line=(6.8, 5.3),
         backward_line=(8, 5.5),
@@ -132,17 +112,7 @@ ASCEND910B = Chip(
     section_align=16,
     batch_lines=128,
     queue_buffers=6,  # each holds an event id, and ids 6 and 7 are reserved
-    launch_is_slow=True,
     costs=Costs(
-        launch_per_core=340,
-        barrier=4000,
-        l2_mib=192,
-        l2_bytes_per_cycle=2800,
-        read_bytes_per_cycle=800,
-        write_bytes_per_cycle=510,
-        core_bytes_per_cycle=58,
-        run=8,
-        unaligned_run_bytes=600,
         whole_line=(8, 6),
         online_line=(12, 9),
         backward_line=(9, 4),
@@ -159,7 +129,10 @@ ASCEND910B = Chip(
 CHIPS = {chip.target: chip for chip in (ASCEND950, ASCEND910B)}
 
 
+def plain_name(soc: str) -> str:
+    return re.sub(r"[\s_-]", "", soc.lower()).removeprefix("ascend")
+
+
 def family_of(soc: str) -> Chip | None:
     """The chip that a SoC such as Ascend910B4 or Ascend950PR_9579 belongs to, if it is a supported one."""
-    name = re.sub(r"[\s_-]", "", soc.lower()).removeprefix("ascend")
-    return next((chip for chip in CHIPS.values() if re.fullmatch(chip.socs, name)), None)
+    return next((chip for chip in CHIPS.values() if re.fullmatch(chip.socs, plain_name(soc))), None)

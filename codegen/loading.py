@@ -13,7 +13,7 @@ from codegen.targets.ascend.limits import longest_chunk
 
 def load_spec(path: str | PathLike[str]) -> Spec:
     """Raises `SpecError`, with a line for each mistake."""
-    return read_spec(path, _past_the_targets_limits)
+    return read_spec(path, past_the_targets_limits)
 
 
 def check_is_spec(given: object, function: str) -> None:
@@ -22,7 +22,7 @@ def check_is_spec(given: object, function: str) -> None:
         raise InputError(f"{function} takes what load_spec returns, not a {type(given).__name__}")
 
 
-def _past_the_targets_limits(spec: Spec) -> Iterator[Conflict]:
+def past_the_targets_limits(spec: Spec) -> Iterator[Conflict]:
     if not isinstance(spec, SoftmaxSpec) or not spec.chunk.r or spec.algorithm not in ("online", "recompute"):
         return
     if needing_auto(spec):  # that is reported, and there is no such kernel whose limit could be asked

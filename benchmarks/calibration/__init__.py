@@ -2,16 +2,17 @@
 
 import subprocess
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
-from benchmarks.calibration.rows import OPTIMISATIONS, ROWS, Row
+from benchmarks.calibration.rows import ELEMENTWISE, OPTIMISATIONS, ROWS, Row
 from benchmarks.tables import markdown
 from codegen.chips import CHIPS, Chip
 from codegen.execute.build import build
-from codegen.explain.constants import MEANINGS, TABLES, constants_of
-from codegen.explain.simulate import RECORD, Prediction, Recording, replay, with_marked_loops
+from codegen.explain.simulate import RECORD, Prediction, Recording, copy_us, replay, with_marked_loops
+from codegen.machines import DEVKIT, MEANINGS, TABLES, Machine, devkit_machine
 
 Results = Mapping[Row, float]
 
@@ -26,18 +27,19 @@ def record(chip: Chip, launch: str, folder: Path) -> Path:
 @cache
 def predict(chip: Chip, launch: str) -> Prediction:
     with tempfile.TemporaryDirectory() as folder:
-        return replay(record(chip, launch, Path(folder)), constants_of(chip))
+        return replay(record(chip, launch, Path(folder)), devkit_machine(chip).constants)
 
 
 def figure(row: Row, prediction: Prediction) -> float:
     if row.quantity == "us":
         return prediction.predicted_us
-    cycles_a_us = 1000 * constants_of(row.chip)["clock_ghz"]
+    cycles_a_us = 1000 * devkit_machine(row.chip).constants["clock_ghz"]
     return prediction.busy_us["vector"] * (cycles_a_us if row.quantity == "vector cycles" else 1)
 
 
 def calibrate() -> Results:
-    return {row: figure(row, predict(row.chip, row.launch)) for row in ROWS}
+    copies = {row: copy_us(Machine(row.chip), int(row.launch), int(row.launch)) for row in ELEMENTWISE}
+    return copies | {row: figure(row, predict(row.chip, row.launch)) for row in ROWS}
 
 
 def errors(results: Results) -> dict[Row, float]:
@@ -56,14 +58,13 @@ def gains(results: Results) -> list[tuple[Row, Row]]:
 
 def _summary(name: str, found: Iterable[float]) -> list[object]:
     sizes = sorted(map(abs, found))
-    within = sum(size <= 0.15 for size in sizes)
-    return [name, len(sizes), within, f"{sum(sizes) / len(sizes):.1%}", f"{sizes[-1]:.1%}"]
+    return [name, len(sizes), f"{sum(sizes) / len(sizes):.1%}", f"{sizes[-1]:.1%}"]
 
 
 def constants_table() -> str:
     def cell(chip: Chip, name: str) -> str:
-        constant = TABLES[chip].get(name)
-        return f"**{constant.value:g}**, {constant.origin}: {constant.basis}" if constant else ""
+        found = {"": TABLES[chip].get(name), "In the samples ": DEVKIT[chip].get(name)}
+        return ". ".join(f"{where}**{it.value:g}**, {it.origin}: {it.basis}" for where, it in found.items() if it)
 
     return markdown(
         ["constant", "meaning", *(chip.title for chip in CHIPS.values())],
@@ -71,28 +72,32 @@ def constants_table() -> str:
     )
 
 
-def report(results: Results) -> str:
+def rows_table(results: Results) -> str:
+    """The chips side by side."""
+    error, cells = errors(results), defaultdict[tuple[str, ...], dict[Chip, list[str]]](dict)
+    for row, predicted in results.items():
+        cell = f"{error[row]:+.1%}" if row.fitted else f"**{error[row]:+.1%}**"
+        cells[row.name, row.what, row.quantity][row.chip] = [f"{row.measured:g}", f"{predicted:.5g}", cell]
+    headers = [each for chip in CHIPS.values() for each in (f"{chip.title}: measured", "predicted", "error")]
+    rows = [
+        [*key, *(it for chip in CHIPS.values() for it in found.get(chip, [""] * 3))] for key, found in cells.items()
+    ]
+    return markdown(["row", "what", "unit", *headers], rows)
+
+
+def summary(results: Results) -> str:
     error = errors(results)
-    sets = {"fitted": [row for row in results if row.fitted], "held out": [row for row in results if not row.fitted]}
-    parts = [
-        f"### Rows {name}\n\n"
-        + markdown(
-            ["chip", "row", "what", "unit", "measured", "predicted", "error"],
-            [
-                [r.chip.title, r.name, r.what, r.quantity, f"{r.measured:.1f}", f"{results[r]:.1f}", f"{error[r]:+.1%}"]
-                for r in rows
-            ],
-        )
-        for name, rows in sets.items()
+    rows = [
+        _summary(f"{source}, {name}", (error[row] for row in rows if row.fitted == fitted))
+        for source, rows in {"elementwise ops": ELEMENTWISE, "samples": ROWS}.items()
+        for name, fitted in {"fitted": True, "not fitted": False}.items()
     ]
-    summaries = [_summary(name, (error[row] for row in rows)) for name, rows in (sets | {"all": list(results)}).items()]
-    parts.append("### Summary\n\n" + markdown(["rows", "count", "within 15%", "mean error", "worst"], summaries))
     pairs = gains(results)
-    missed = [
-        f"- {before.chip.title}, {before.name} to {after.name}, {before.quantity}: measured "
-        f"{after.measured / before.measured - 1:+.1%}, predicted {results[after] / results[before] - 1:+.1%}"
-        for before, after in pairs
-        if results[after] > 0.999 * results[before]
-    ]
-    parts.append(f"{len(pairs) - len(missed)} of {len(pairs)} published gains are predicted as gains of 0.1% or more.")
-    return "\n\n".join([*parts, "\n".join(missed)]).strip()
+    found = sum(results[after] <= 0.999 * results[before] for before, after in pairs)
+    table = markdown(["rows", "count", "mean error", "worst"], rows)
+    return f"{table}\n\n{found} of the {len(pairs)} gains that the samples show are predicted as gains of 0.1% or more."
+
+
+def tables() -> dict[str, str]:
+    results = calibrate()
+    return {"summary": summary(results), "rows": rows_table(results), "constants": constants_table()}

@@ -2,8 +2,14 @@
 
 from argparse import ArgumentParser
 
-from benchmarks.calibration import calibrate, constants_table, report
+from benchmarks.calibration import tables
+from benchmarks.shapes import ROOT
+from benchmarks.tables import renew
 
-ArgumentParser("python -m benchmarks.calibration", description=__doc__).parse_args()
-print(f"## Constants\n\n{constants_table()}\n\n## Calibration\n", flush=True)
-print(report(calibrate()))
+parser = ArgumentParser("python -m benchmarks.calibration", description=__doc__)
+parser.add_argument("--write", action="store_true", help="also put the tables into docs/simulator.md")
+arguments = parser.parse_args()
+for name, table in tables().items():
+    print(f"## {name}\n\n{table}\n")
+    if arguments.write:
+        renew(ROOT / "docs/simulator.md", name, table)

@@ -1,7 +1,6 @@
-"""Timings that Huawei measured, from the READMEs under examples/01_simd_cpp_api/05_best_practices/ in asc-devkit 9.1.0.
+"""Timings that Huawei measured. docs/simulator.md names their sources.
 
-Rows have the vendor's numbers. Which rows are held out was chosen before any constant was fitted. Add 2 was among them
-until it showed that `turn_bytes` matters, and now counts as fitted.
+The samples' rows have the vendor's numbers. Add 2 was held out until it showed that `turn_bytes` matters.
 """
 
 from typing import Literal, NamedTuple
@@ -16,7 +15,7 @@ class Row(NamedTuple):
     chip: Chip
     name: str
     what: str
-    launch: str  # the arguments of main.cpp
+    launch: str  # the arguments of main.cpp, or the bytes of an elementwise op
     quantity: Literal["us", "vector us", "vector cycles"]
     measured: float
     fitted: bool
@@ -53,7 +52,7 @@ ROWS = [
     Row(A2, "add 3", "large chunks", "add 48 16384 1 0", "vector us", 12.845, FITTED),
     Row(A2, "add 4", "two buffers", "add 48 16384 2 0", "us", 264.02, FITTED),
     Row(A2, "add 5", "inputs bypass L2", "add 48 16384 2 1", "us", 187.68, HELD_OUT),
-    Row(ASCEND950, "softmax 1", "a barrier after each step", "step_by_step 1", "vector cycles", 31894, FITTED),
+    Row(ASCEND950, "softmax 1", "a barrier after each step", "step_by_step 1", "vector cycles", 31894, HELD_OUT),
     Row(ASCEND950, "softmax 2", "fused loops", "one_row_updating 1", "vector cycles", 3413, FITTED),
     Row(ASCEND950, "softmax 3", "two rows at once", "two_rows_updating 1", "vector cycles", 2197, HELD_OUT),
     Row(ASCEND950, "softmax 4", "one row, no mask updates", "one_row 1", "vector cycles", 3424, HELD_OUT),
@@ -66,6 +65,25 @@ ROWS = [
     Row(ASCEND950, "chain 1", "all the lanes", "one_loop 64 64 1", "vector us", 125.203, FITTED),
     Row(ASCEND950, "chain 2", "two loops", "two_loops 64 1", "vector us", 97.184, FITTED),
     Row(ASCEND950, "chain 3", "two loops, unrolled", "two_loops 64 6", "vector us", 94.339, HELD_OUT),
+]
+
+# The fastest of CANN Bench's elementwise ops of each size, which read that many bytes and write as many. A copy stands
+# for each. Row 3 of A2 is left out: that sigmoid is bound by its arithmetic, and takes 35.86 us.
+ELEMENTWISE = [
+    Row(chip, f"elementwise {number}", what, str(size), "us", measured, fitted)
+    for chip, number, what, size, measured, fitted in [
+        (ASCEND950, 1, "2.1 MB", 2_097_152, 3.75, HELD_OUT),
+        (ASCEND950, 2, "8.4 MB", 8_376_312, 8.61, FITTED),
+        (ASCEND950, 3, "34 MB", 33_554_432, 29.64, HELD_OUT),
+        (ASCEND950, 4, "44 MB", 43_651_036, 37.46, FITTED),
+        (ASCEND950, 5, "134 MB", 134_217_728, 168.32, HELD_OUT),
+        (ASCEND950, 6, "268 MB", 268_435_456, 387.27, FITTED),
+        (A2, 1, "2.1 MB", 2_060_378, 5.02, FITTED),
+        (A2, 2, "8.4 MB", 8_376_312, 9.78, FITTED),
+        (A2, 4, "44 MB", 43_651_036, 37.14, FITTED),
+        (A2, 5, "134 MB", 134_217_728, 142.2, HELD_OUT),
+        (A2, 6, "268 MB", 268_435_456, 354.19, FITTED),
+    ]
 ]
 
 # Each change that the vendor presents as a gain and measured as one, as (before, after).

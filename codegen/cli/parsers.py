@@ -110,6 +110,10 @@ def explain() -> ArgumentParser:
     parser.add_argument("--axis", type=int, metavar="N", help=_AXIS)
     parser.add_argument("--mask-shape", metavar="SIZES", help="default: that of x, with one head")
     parser.add_argument("--target", metavar="T", help=f"{_TARGETS}; default: the spec's first")
+    parser.add_argument("--soc", metavar="NAME", help="take this SoC's cores, clock and L2, such as Ascend910B4")
+    parser.add_argument(
+        "--chunk", action="append", dest="chunks", metavar="SIZES", help="such as r=64,a0=32; repeat it to compare"
+    )
     parser.add_argument("--dtype", metavar="D", help="a pair, such as bf16 or fp16_fp32; default: the spec's first")
     parser.add_argument("--sources", type=Path, metavar="DIR", help="explain this output folder, with its edits")
     parser.add_argument("--backward", action="store_true", help="the gradient's kernels, for a spec with autograd")

@@ -1,6 +1,6 @@
 """Why an Ascend kernel does what it does with a shape."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,8 @@ from codegen.chips import CHIPS
 from codegen.errors import InputError
 from codegen.execute import children
 from codegen.explain import trace
-from codegen.explain.measure import Figures, Meter, measure
+from codegen.explain.measure import Figures, Meter
+from codegen.machines import Machine
 from codegen.ops.softmax import masks
 from codegen.spec import Pair, SoftmaxSpec
 
@@ -57,15 +58,15 @@ def check(spec: SoftmaxSpec, shape: Shape) -> None:
 
 
 def explain(
-    meter: Meter, pair: Pair, given: UserShape, mask: Sequence[int] | None, trace_file: Path | None
+    meter: Meter, machine: Machine, pair: Pair, given: UserShape, mask: Sequence[int] | None, trace_file: Path | None
 ) -> dict[str, Any]:
     spec, shape, backward = meter.spec, given.shape, meter.backward
     scalars = masks.layout(given.sizes, mask or ())
     spans = trace.SPANS_A_PIPE if trace_file else 0
     found: dict[str, Figures] = {}
-    tasks = [lambda: found.update(own=meter.measure(pair, shape, spans_a_pipe=spans, scalars=scalars))]
+    tasks = [lambda: found.update(own=meter.measure(pair, shape, machine, spans_a_pipe=spans, scalars=scalars))]
     if spec.algorithm != "auto" and not backward:
-        tasks.append(lambda: found.update(auto=measure(spec.as_auto(pair), meter.chip, pair, shape)))
+        tasks.append(lambda: found.update(auto=Meter(spec.as_auto(pair), meter.chip).measure(pair, shape, machine)))
     children.together(tasks, threads=2)
     figures = found["own"]
     advice = _advice(figures, found["auto"]) if "auto" in found else None
@@ -73,6 +74,8 @@ def explain(
         trace.write(trace_file, figures.spans, figures.busy_us["launch"])
     report = {name: value for name, value in vars(figures).items() if name != "spans"}
     return report | {
+        "copy_us": meter.copy_us(pair, shape, machine, scalars),
+        "machine": {name: machine.constants[name] for name in ("cores", "clock_ghz", "l2_mib")},
         "why": _why(meter, figures),
         "advice": advice,
         "backward": backward,
@@ -127,16 +130,18 @@ def _ub_bar(buffers: dict[str, int], ub_size: int) -> Text:
 
 
 def show(console: Console, report: dict[str, Any]) -> None:
-    chip = CHIPS[report["target"]]
+    chip, machine = CHIPS[report["target"]], report["machine"]
     rows: dict[str, str | Text] = {
         "kernel": report["kernel"],
         "why": report["why"],
         "predicted": f"{report['predicted_us']:.1f} us, limited by {_LIMITS[report['limited_by']]}",
+        "a copy": f"{report['copy_us']:.1f} us; this takes {report['predicted_us'] / report['copy_us']:.2f} x as long",
         "busy us": _times(report["busy_us"]),
         "vector us": _times(report["vector_functions_us"]),
         "tiling": "  ".join(f"{name}={value}" for name, value in report["tiling"].items()),
         "UB": _ub_bar(report["ub_buffers"], chip.ub_size),
-        "cores": f"{report['cores']} of {chip.cores}",
+        "cores": f"{report['cores']} of {machine['cores']}",
+        "machine": f"{machine['clock_ghz']} GHz, {machine['l2_mib']} MiB of L2",
         f"reads of {report['input']}": f"{report['reads']:.2f}",
         "bytes": f"{report['busiest_core_bytes']:,} on the busiest core, {report['bytes_over_floor']:.2f} x the floor",
         "vector cycles": f"{report['busiest_core_vector_cycles']:,}, {report['cycles_per_64']:.1f} per 64 elements",
@@ -149,3 +154,12 @@ def show(console: Console, report: dict[str, Any]) -> None:
         if value:
             table.add_row(Text(name, "bold"), value if isinstance(value, Text) else Text(value))
     console.print(table, "Counts are the CPU model's. Times are simulated, from a cold L2, and are not measurements.")
+
+
+def compare(console: Console, reports: Mapping[str, dict[str, Any]]) -> None:
+    """One shape with each `--chunk`, the quickest first."""
+    table = Table("chunk", "predicted us", "over a copy", "cores", "UB bytes", box=None, pad_edge=False)
+    for chunk, it in sorted(reports.items(), key=lambda item: item[1]["predicted_us"]):
+        time = it["predicted_us"]
+        table.add_row(chunk, f"{time:.1f}", f"{time / it['copy_us']:.2f}", str(it["cores"]), f"{it['ub_bytes']:,}")
+    console.print("", table)

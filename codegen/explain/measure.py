@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -12,11 +12,11 @@ from codegen.arrays import Arrays, Shape
 from codegen.chips import VECTOR_FLOATS, Chip
 from codegen.errors import InputError, KernelFault
 from codegen.execute.ascend import AscendProgram, Launch, Platform
-from codegen.explain.constants import constants_of
-from codegen.explain.simulate import RECORD, Prediction, Recording, replay, with_marked_loops
+from codegen.explain.simulate import RECORD, Prediction, Recording, copy_us, replay, with_marked_loops
 from codegen.generation import generate_target
+from codegen.machines import Machine
 from codegen.ops.softmax import masks
-from codegen.ops.table import Per
+from codegen.ops.table import Operand, Per
 from codegen.spec import Pair, SoftmaxSpec
 from codegen.targets.ascend import names
 
@@ -60,26 +60,22 @@ class Meter:
         self,
         pair: Pair,
         shape: Shape,
-        constants: Mapping[str, float] | None = None,
+        machine: Machine | None = None,
         spans_a_pipe: int = 0,
         scalars: Arrays | None = None,
     ) -> Figures:
         """`scalars` has the layout of a mask or of `causal`, from `masks.layout`."""
+        machine = machine or Machine(self.chip)
         with tempfile.TemporaryDirectory() as folder:
-            launch = self._launch(pair, shape, Path(folder), scalars)
+            launch = self._launch(pair, shape, machine, Path(folder), scalars)
             if (counts := launch.counts) is None:
                 raise self._program(pair).refusal(shape)
-            prediction = replay(Path(folder, RECORD), constants or constants_of(self.chip), spans_a_pipe)
+            prediction = replay(Path(folder, RECORD), machine.constants, spans_a_pipe)
         buffers: Counter[str] = Counter()
         for file, line, size in counts.buffers:
             buffers[self._buffer_name(file, line)] += size
         op = self.kernel.op
-        counts_of = {
-            Per.ELEMENT: shape.size,
-            Per.SLICE: shape.a1 * shape.a0,
-            Per.BROADCAST: masks.extent(shape, scalars or {}),
-        }
-        floor = sum(counts_of[each.per] * each.dtype(pair).size for each in op.operands) / self.chip.cores
+        floor = _bytes(op.operands, pair, shape, scalars) / machine.cores
         return Figures(
             **vars(prediction),
             kernel=_kernel(self.spec, self.backward, launch.tiling),
@@ -92,16 +88,22 @@ class Meter:
             barriers=counts.barriers,
             floor_bytes=floor,
             bytes_over_floor=counts.bytes / floor,
-            cycles_per_64=counts.vector_cycles / (shape.size / self.chip.cores / VECTOR_FLOATS),
+            cycles_per_64=counts.vector_cycles / (shape.size / machine.cores / VECTOR_FLOATS),
             workspace_bytes=launch.tiling.get("workspaceBytes", 0),
             tiling=launch.tiling,
             ub_buffers=dict(buffers),
         )
 
-    def _launch(self, pair: Pair, shape: Shape, folder: Path, scalars: Arrays | None) -> Launch:
+    def copy_us(self, pair: Pair, shape: Shape, machine: Machine | None = None, scalars: Arrays | None = None) -> float:
+        """The time of a kernel that only moves the op's operands once."""
+        read, written = (_bytes(each, pair, shape, scalars) for each in (self.kernel.op.inputs, self.kernel.op.outputs))
+        return copy_us(machine or Machine(self.chip), read, written)
+
+    def _launch(self, pair: Pair, shape: Shape, machine: Machine, folder: Path, scalars: Arrays | None) -> Launch:
         work = shape.size // 100 + 1 if self.recording is Recording.ONLY_TIMING else None  # sets the limit for a hang
+        platform = Platform(self.chip.ub_size, machine.cores, l2_size=machine.l2_bytes)
         try:
-            return self._program(pair).launch(pair, shape, Platform.of(self.chip), folder, work=work, scalars=scalars)
+            return self._program(pair).launch(pair, shape, platform, folder, work=work, scalars=scalars)
         except KernelFault as fault:
             if str(fault).startswith("[too-long-to-time]"):
                 raise InputError(f"{shape} takes this kernel too many steps to simulate; try a smaller A1") from None
@@ -116,6 +118,15 @@ class Meter:
 
 def measure(spec: SoftmaxSpec, chip: Chip, pair: Pair, shape: Shape, files: Mapping[str, str] | None = None) -> Figures:
     return Meter(spec, chip, files).measure(pair, shape)
+
+
+def _bytes(operands: Iterable[Operand], pair: Pair, shape: Shape, scalars: Arrays | None) -> int:
+    counts_of = {
+        Per.ELEMENT: shape.size,
+        Per.SLICE: shape.a1 * shape.a0,
+        Per.BROADCAST: masks.extent(shape, scalars or {}),
+    }
+    return sum(counts_of[each.per] * each.dtype(pair).size for each in operands)
 
 
 def _kernel(spec: SoftmaxSpec, backward: bool, tiling: Mapping[str, int]) -> str:

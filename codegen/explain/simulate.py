@@ -3,16 +3,18 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from codegen import model
 from codegen.chips import ASCEND950
 from codegen.execute import children
 from codegen.execute.build import build
+from codegen.machines import Machine
 
 RECORD = "record"  # the file that a recording program writes in its working directory
 PIPES = ("scalar", "vector", "copy in", "copy out")
@@ -51,14 +53,24 @@ def with_marked_loops(files: Mapping[str, str]) -> dict[str, str]:
     return {name: _HARDWARE_LOOP.sub(r"\1model::EnterLoop(); model::NextTrip(),", text) for name, text in files.items()}
 
 
-def replay(record: Path, constants: Mapping[str, float], spans_a_pipe: int = 0) -> Prediction:
+def _simulate(arguments: Sequence[object], constants: Mapping[str, float]) -> Any:
     sources = {path.name: path.read_text() for path in (model.FOLDER / "simulator").iterdir()}
     simulator = build(sources, "main.cpp", ASCEND950, ["-O2"])  # it knows a chip by its constants alone
-    words = [str(simulator), str(record), str(spans_a_pipe), *(f"{name}={value}" for name, value in constants.items())]
+    words = [str(simulator), *map(str, arguments), *(f"{name}={value}" for name, value in constants.items())]
     done = children.run(words, "", None, SECONDS)
     if done.status != 0:
         raise children.blame("the simulator", done, SECONDS)
-    result = json.loads(done.output)
+    return json.loads(done.output)
+
+
+@cache
+def copy_us(machine: Machine, read: int, written: int) -> float:
+    """The time of a kernel that only reads and writes this many bytes, through L2."""
+    return float(_simulate(["--copy", f"{read},{written}"], machine.constants))
+
+
+def replay(record: Path, constants: Mapping[str, float], spans_a_pipe: int = 0) -> Prediction:
+    result = _simulate([record, spans_a_pipe], constants)
     names = [_function_name(signature) for signature, _, _ in result["functions"]]
     functions: Counter[str] = Counter()
     for name, (_, calls, each) in zip(names, result["functions"], strict=True):

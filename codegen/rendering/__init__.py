@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 import jinja2
 
 from codegen import header
+from codegen.machines import rates_of
 from codegen.rendering import line_breaks
 from codegen.rendering.compiled import CompiledTemplates
 from codegen.spec import Spec
@@ -23,6 +24,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
+    environment.globals["rates_of"] = rates_of
     environment.filters["nested"] = line_breaks.nested
     environment.filters["parameters"] = line_breaks.parameters
     environment.filters["fitted"] = line_breaks.fitted

@@ -27,9 +27,32 @@ def test_json_has_the_counts(explain):
     assert 11 * 256 <= report["busiest_core_vector_cycles"] <= 12 * 256
 
 
+def test_a_copy_is_the_same_whatever_the_kernel_and_is_quicker(explain):
+    online, auto = (explain(stem, "8,512,256", "--json") for stem in ("ara_online_fp32", "auto"))
+    assert online["copy_us"] == auto["copy_us"] < min(online["predicted_us"], auto["predicted_us"])
+
+
+def test_the_tiling_gets_the_cores_and_the_l2_of_the_soc(explain):
+    usual, small = (explain("auto", "1024,4096", "--json", *more) for more in ([], ["--soc", "ascend950pr-950z"]))
+    assert small["machine"] == {"cores": 8, "clock_ghz": 1.65, "l2_mib": 16} and small["cores"] == 8
+    assert (usual["tiling"]["bypassL2"], small["tiling"]["bypassL2"]) == (0, 1)
+    assert small["copy_us"] > usual["copy_us"]
+
+
+@pytest.mark.full
+def test_chunks_are_compared(explain, capsys):
+    words = ["--chunk", "r=16,a0=32", "--chunk", "r=64"]
+    main(["explain", str(SPECS / "ara_online_fp32.yaml"), "--shape", "8,512,256", "--json", *words])
+    narrow, wide = map(json.loads, capsys.readouterr().out.splitlines())
+    assert (narrow["chunk"], narrow["tiling"]["rChunkFactor"]) == ({"r": 16, "a0": 32}, 16)
+    assert narrow["tiling"]["tileA0Len"] <= 32 and wide["tiling"]["rChunkFactor"] == 64
+    ranking = explain("ara_online_fp32", "8,512,256", *words).split("over a copy")[1]
+    assert (ranking.index("r=64") < ranking.index("r=16")) == (wide["predicted_us"] < narrow["predicted_us"])
+
+
 def test_text_says_which_kernel_and_why(explain):
     text = " ".join(explain("auto", "1,1000000,4").split())
-    parts = ["split_online", "cores share each tile", "parts=", "####", "of 64", "floor", "us, limited by"]
+    parts = ["split_online", "cores share each tile", "parts=", "####", "of 64", "floor", "us, limited by", "a copy"]
     assert all(part in text for part in [*parts, "not measurements"])
     assert "advice" not in text
 
@@ -99,6 +122,19 @@ def test_triton_launches_are_compiled(explain):
         ("auto", "4,3 --sources nowhere", "nowhere has no folder ascend950"),
         ("auto", "4,3 --trace nowhere/trace.json", "a folder that exists"),
         ("auto", "4,3 --shape 5,3 --trace trace.json", "one --shape"),
+        ("auto", "4,3 --soc Ascend310P3", "no SoC of a supported chip"),
+        ("auto", "4,3 --soc 910C", "Ascend910_9391"),
+        ("auto", "4,3 --soc Ascend910B4 --target triton", "belongs to ascend910b"),
+        ("ara_online_fp16", "4,3 --soc Ascend910B4", "has no target ascend910b"),
+        ("auto", "4,3 --chunk r=64", "sizes its own chunks"),
+        ("ara_online_fp16", "4,3 --chunk 64", "as in r=64,a0=32"),
+        ("ara_online_fp16", "4,3 --chunk r=8,r=16", "once each"),
+        ("ara_online_fp16", "4,3 --chunk r=0", "not a whole number"),
+        ("ara_online_fp16", "4,3 --chunk r=100000", "the largest that fits"),
+        ("ara_online_fp16", "4,3 --chunk r=8 --sources generated", "cannot go with --sources"),
+        ("ara_online_fp16", "4,3 --chunk r=8 --chunk r=9 --trace trace.json", "one --chunk"),
+        ("ar_full_load_fp32", "4,3 --chunk r=8", "holds all of R"),
+        ("ar_full_load_fp32", "4,3 --chunk a0=8", "no A0 axis"),
         ("auto", "4,3 --target triton --trace trace.json", "needs an Ascend target"),
         ("ar_full_load_fp32", "2,3,4", "layout: ARA"),
         pytest.param("ar_full_load_fp32", "1,100000", "use `algorithm: online` or `auto`", marks=pytest.mark.full),

@@ -9,11 +9,13 @@ from support import ROOT, spec_of, succeed
 
 from benchmarks import calibration
 from benchmarks.calibration import predict
+from benchmarks.calibration.rows import ELEMENTWISE
 from codegen.arrays import Shape
 from codegen.chips import ASCEND950, CHIPS
-from codegen.explain.constants import TABLES, constants_of
 from codegen.explain.measure import Meter
-from codegen.explain.simulate import Recording
+from codegen.explain.simulate import Recording, copy_us
+from codegen.generation import generate_target
+from codegen.machines import TABLES, Constant, Machine
 
 each_chip = pytest.mark.parametrize("chip", CHIPS.values(), ids=CHIPS)
 AUTO = spec_of(algorithm="auto", dtypes="[fp16]")
@@ -53,11 +55,13 @@ def test_the_parts_of_a_prediction_agree(chip):
 
 @each_chip
 def test_each_assumed_constant_costs_time(chip):
-    meter, constants = Meter(AUTO, chip), constants_of(chip)
+    meter = Meter(AUTO, chip)
 
     def total(changed):
         shapes = [Shape(1, 64, 1), Shape(500, 931, 1), SPLIT]
-        return sum(meter.measure(AUTO.dtypes[0], shape, constants | changed).predicted_us for shape in shapes)
+        return sum(
+            meter.measure(AUTO.dtypes[0], shape, Machine(chip).changed(changed)).predicted_us for shape in shapes
+        )
 
     usual = total({})
     for name, constant in TABLES[chip].items():
@@ -100,22 +104,47 @@ def test_vector_functions_rank_as_the_vendor_measured():
         assert times == sorted(set(times))
 
 
+@pytest.mark.parametrize("row", ELEMENTWISE, ids=lambda row: f"{row.chip.target} {row.name}")
+def test_a_copy_is_predicted_within_a_tenth_of_the_measured_elementwise_op(row):
+    assert copy_us(Machine(row.chip), int(row.launch), int(row.launch)) == pytest.approx(row.measured, rel=0.1)
+
+
+@each_chip
+def test_a_copy_pays_for_writes_only_once_they_leave_l2(chip):
+    machine, size = Machine(chip), 8 << 20
+    only_read, both = copy_us(machine, size, 0), copy_us(machine, size, size)
+    assert only_read < both < 1.1 * only_read
+    assert copy_us(machine.changed({"l2_mib": 1}), size, size) > 1.5 * both
+
+
+@each_chip
+def test_the_tiling_is_rendered_from_the_simulators_table(chip, monkeypatch):
+    def read_rate():
+        text = generate_target(AUTO, chip.target)["softmax_v2_tiling.h"]
+        return int(re.search(r"READ_BYTES_PER_CYCLE = (\d+)", text)[1])
+
+    usual = read_rate()
+    monkeypatch.setitem(TABLES[chip], "read_tbps", Constant(2 * TABLES[chip]["read_tbps"].value, "assumed", ""))
+    assert read_rate() == pytest.approx(2 * usual, abs=1)
+
+
 def test_the_manual_has_the_constants():
-    assert calibration.constants_table() in (ROOT / "docs/calibration.md").read_text()
+    assert calibration.constants_table() in (ROOT / "docs/simulator.md").read_text()
 
 
 @pytest.mark.full
-def test_the_manual_has_the_calibration():
-    assert calibration.report(calibration.calibrate()) in (ROOT / "docs/calibration.md").read_text()
+def test_every_row_is_within_15_percent_and_the_manual_has_them():
+    assert max(map(abs, calibration.errors(calibration.calibrate()).values())) < 0.15
+    assert all(table in (ROOT / "docs/simulator.md").read_text() for table in calibration.tables().values())
 
 
 @pytest.mark.full
 def test_the_benchmark_compares_each_measured_shape():
     text = succeed(sys.executable, "-m", "benchmarks", "--target", "ascend910b", "--sources", "generated", cwd=ROOT)
-    comparison, doubled, tiling = text.split("## ")[1:]
-    rows = [[float(cell) for cell in line.split("|")[-4:-1]] for line in comparison.splitlines() if "| [" in line]
-    assert [measured for _, measured, _ in rows] == [91.76, 20.04, 412.79, 1063.1, 18.64]
-    mean = geometric_mean(measured / predicted for predicted, measured, _ in rows)
-    assert float(re.findall(r"\*\*([\d.]+)\*\*", comparison)[0]) == pytest.approx(mean, abs=0.01)
-    assert float(re.findall(r"all\*\* \| ([\d.]+)", doubled)[0]) < mean
-    assert "median us" in tiling
+    comparison, summary = text.split("## ")[1:]
+    rows = [[cell.strip() for cell in line.split("|")[-5:-1]] for line in comparison.splitlines() if "| [" in line]
+    speedups = [float(measured) / float(ours) for ours, _, measured, _ in rows if measured]
+    assert (len(rows), len(speedups)) == (20, 13)
+    over_a_copy, speedup = map(float, re.findall(r"\| ([\d.]+) \(", summary))
+    assert over_a_copy == pytest.approx(geometric_mean(float(row[1]) for row in rows), abs=0.01)
+    assert speedup == pytest.approx(geometric_mean(speedups), abs=0.01)

@@ -43,6 +43,7 @@ class Platform:
     cores: int
     other_reading: bool = False  # of the places where the vendor's documents disagree
     only_core: int = -1
+    l2_size: int = 0  # in bytes. With 0, the tiling takes its chip's usual size
 
     @staticmethod
     def of(chip: Chip) -> "Platform":

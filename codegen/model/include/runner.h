@@ -35,6 +35,7 @@ public:
         } while (std::getchar() != '\n');
         platform.ubSize = Value("ub_size");
         platform.cores = Value("cores");
+        platform.l2Size = Value("l2_size");
         platform.otherReading = Value("other_reading");
         platform.onlyCore = Value("only_core");
         setenv("CPU_MODEL_ARCH", Value("other_chip") ? (IS_950 ? "2201" : "3510") : "0", 1);
@@ -56,6 +57,15 @@ public:
     {
         const uint32_t bits = Value(name);
         return model::Read<float>(&bits);
+    }
+
+    // As many of these as the tiling's PlatformParam has fields for.
+    template <typename PlatformParam>
+    PlatformParam Chip() const
+    {
+        const int64_t fields[] = {Value("ub_size"), Value("cores"), Value("l2_size")};
+        static_assert(sizeof(PlatformParam) <= sizeof fields, "PlatformParam has a field that the model cannot fill");
+        return model::Read<PlatformParam>(fields);
     }
 
     // A job may replace fields of the tiling.

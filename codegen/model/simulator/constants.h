@@ -1,4 +1,4 @@
-// The chip's constants, by name. codegen/explain/constants.py holds their values and says what each means.
+// The chip's constants, by name. codegen/machines.py holds their values and says what each means.
 #pragma once
 
 #include <map>

@@ -1,8 +1,10 @@
 // simulator RECORD SPANS NAME=VALUE...: replays the file RECORD on a chip with these constants, and prints the result
 // as JSON. That includes the timeline of each pipe, up to SPANS steps of it.
+// simulator --copy READ,WRITTEN NAME=VALUE...: prints the microseconds that a plain copy of that many bytes takes.
 #include <cstdlib>
 #include <cstring>
 
+#include "copy.h"
 #include "replay.h"
 
 using namespace simulator;
@@ -82,6 +84,12 @@ int main(int count, char** words)
     for (int i = 3; i < count; ++i) {
         char* equals = std::strchr(words[i], '=');
         constants[{words[i], equals}] = std::atof(equals + 1);
+    }
+    if (std::strcmp(words[1], "--copy") == 0) {
+        char* comma = nullptr;
+        const int64_t read = std::strtoll(words[2], &comma, 10);
+        std::printf("%.9g\n", CopyTime(read, std::atoll(comma + 1)));
+        return 0;
     }
     const model::Record record = Load(words[1]);
     const Replay replay(record);

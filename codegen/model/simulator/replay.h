@@ -35,6 +35,13 @@ struct Core {
     Pipe pipes[PIPES];
 };
 
+// The cores start one after another. So the nth starts when an empty kernel on n cores would end.
+inline double StartOfCore(double n)
+{
+    const double first = Constant("launch_1_us"), middle = Constant("launch_32_us"), last = Constant("launch_64_us");
+    return n <= 32 ? first + (middle - first) * (n - 1) / 31 : middle + (last - middle) * (n - 32) / 32;
+}
+
 class Replay {
 public:
     explicit Replay(const model::Record& record) : memory(record.memoryBytes), cores(record.cores.size())
@@ -42,11 +49,9 @@ public:
         for (const auto& function : record.functions) {
             functionCycles.push_back(FunctionTimer().Cycles(function));
         }
-        const double one = Constant("launch_one_core_us"), all = std::max(one, Constant("launch_all_cores_us"));
-        launch = one + (all - one) * (cores.size() - 1) / (Constant("cores") - 1);
         for (size_t index = 0; index < cores.size(); ++index) {
             cores[index].steps = &record.cores[index];
-            cores[index].pipes[PIPE_S].free = launch;
+            cores[index].pipes[PIPE_S].free = StartOfCore(index + 1);
         }
         for (Core& core : cores) {
             Advance(core);
@@ -72,7 +77,7 @@ public:
 
     double End() const
     {
-        double end = launch;
+        double end = StartOfCore(cores.size());
         for (const Core& core : cores) {
             for (const Pipe& pipe : core.pipes) {
                 end = std::max(end, pipe.spans.empty() ? 0 : pipe.spans.back().end);
@@ -82,7 +87,8 @@ public:
     }
 
     const double cycle = 1e-3 / Constant("clock_ghz");
-    double launch = 0, synchronising = 0;
+    const double launch = StartOfCore(1);
+    double synchronising = 0;
     Memory memory;
     std::vector<Core> cores;
     std::vector<double> functionCycles;
@@ -207,7 +213,7 @@ private:
             pipe.offset = pipe.offset + length == copy.runBytes ? 0 : pipe.offset + length;
             pipe.run += pipe.offset == 0;
         } while (bytes < turn && pipe.run < copy.runs);
-        const double own = bytes * std::max(copyRun / copy.runBytes, 1 / coreRate);
+        const double own = bytes * std::max(copyRun / copy.runBytes, copy.ubBytesEach / coreRate);
         const double done = std::max(now + own, memory.Serve(now));
         pipe.busy += own;
         if (pipe.run < copy.runs) {
@@ -240,7 +246,7 @@ private:
 
     const double call = Constant("call_cycles") * cycle, copyStart = Constant("copy_start_cycles") * cycle,
                  copyRun = Constant("copy_run_cycles") * cycle, copyLatency = Constant("copy_latency_us"),
-                 coreRate = Constant("l2_tbps") * 1e6 / Constant("cores"), syncAll = Constant("sync_all_us");
+                 coreRate = Constant("core_bytes_per_cycle") / cycle, syncAll = Constant("sync_all_us");
     const int64_t turn = Constant("turn_bytes");  // a power of two
     std::optional<InstructionTimer> instructionTimer;  // only a chip that issues such steps has its constants
 

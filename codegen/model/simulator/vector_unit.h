@@ -23,7 +23,7 @@ public:
             ready.push_back(0);
             switch (instruction.cost.unit) {
                 case Unit::BARRIER:
-                    front = std::max(front, drained) + barrier;
+                    front = std::max(front, drained);
                     break;
                 case Unit::LOOP:
                     front = std::max(front, nextLoop);
@@ -51,14 +51,11 @@ private:
         for (const uint32_t source : instruction.sources) {
             earliest = std::max(earliest, ready[source]);
         }
-        const Unit unit = instruction.cost.unit;
-        const double issued = Reserve(unit, earliest, size_t(std::ceil(instruction.cost.cycles)));
+        const model::Cost cost = instruction.cost;
+        const double issued = Reserve(cost.unit, earliest, size_t(std::ceil(cost.cycles)));
         front += 1 / width;
         queue.push(issued);
-        const double result = issued + (unit == Unit::EXP_DIV     ? expDivLatency
-                                        : unit == Unit::REDUCTION ? reductionLatency
-                                        : unit == Unit::MASK      ? 1
-                                                                  : latency + instruction.cost.cycles - 1);
+        const double result = issued + (cost.latency > 0 ? cost.latency + forwarding : access + cost.cycles - 1);
         drained = std::max(drained, result);
         return result;
     }
@@ -80,9 +77,8 @@ private:
     }
 
     const double width = Constant("issue_width"), start = Constant("function_start_cycles"),
-                 latency = Constant("latency_cycles"), expDivLatency = Constant("exp_div_latency_cycles"),
-                 reductionLatency = Constant("reduction_latency_cycles"), loop = Constant("loop_cycles"),
-                 barrier = Constant("membar_cycles");
+                 access = Constant("access_cycles"), forwarding = Constant("forwarding_cycles"),
+                 loop = Constant("loop_cycles");
     const size_t depth = Constant("queue_depth");
 
     double front = 0;  // when the next instruction enters the queue
@@ -97,19 +93,14 @@ class InstructionTimer {
 public:
     double Cycles(const model::Step::Instructions& step) const
     {
-        return step.cycles + step.count * instruction + step.barriers * (latency - instruction) +
-               step.barriersAfterReduction * (reductionLatency - latency);
+        return step.cycles + (step.count - step.barriers) * instruction + step.waited;
     }
 
     // From then until the last result is in UB.
-    double Drain(const model::Step::Instructions& step) const
-    {
-        return (step.endsInReduction ? reductionLatency : latency) - instruction;
-    }
+    double Drain(const model::Step::Instructions& step) const { return step.lastLatency - instruction; }
 
 private:
-    const double instruction = Constant("instruction_cycles"), latency = Constant("latency_cycles"),
-                 reductionLatency = Constant("reduction_latency_cycles");
+    const double instruction = Constant("instruction_cycles");
 };
 
 }  // namespace simulator

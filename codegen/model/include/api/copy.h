@@ -82,14 +82,18 @@ struct Copy {
         return !SKIPS_DATA;
     }
 
-    // Rows make one run only if they lie back to back on both sides.
+    // Rows that lie back to back in global memory make one run. On dav-2201 they must do so in UB too.
     void Record(pipe_t pipe) const
     {
         gm->CheckBounds(gmOffset, (rows - 1) * (rowBytes + gmGap) + rowBytes, "copies", at);
-        const bool oneRun = gmGap == 0 && (compact || (ubGap == 0 && rowBytes % BLOCK == 0));
-        core->recorder.Add(Step::COPY, pipe, core->pipes).copy = {Recorder::AddressOf(gm, gm->size) + gmOffset,
-                                                                  rowBytes + gmGap, oneRun ? rows * rowBytes : rowBytes,
-                                                                  uint32_t(oneRun ? 1 : rows), bypassesL2};
+        const bool oneRun = gmGap == 0 && (IS_950 || (ubGap == 0 && rowBytes % BLOCK == 0));
+        core->recorder.Add(Step::COPY, pipe, core->pipes).copy = {
+            Recorder::AddressOf(gm, gm->size) + gmOffset,
+            rowBytes + gmGap,
+            oneRun ? rows * rowBytes : rowBytes,
+            uint32_t(oneRun ? 1 : rows),
+            bypassesL2,
+            compact ? 1 : float(WholeBlocks(rowBytes)) / rowBytes};
     }
 
     // Whole blocks are written. What the data leaves over is poison, unless `padding` says what goes there.

@@ -10,12 +10,27 @@ using AscendC::Reg::MaskMergeMode;
 template <typename T>
 constexpr bool HAS_ARITHMETIC = ONE_OF<T, float, half, bfloat16_t, int16_t, uint16_t, int32_t, uint32_t>;
 
-// The published rates: 16 elements a cycle for Exp, Ln and Div, and half a vector for integer sums and products.
-constexpr Cost ONE_CYCLE{Unit::ARITHMETIC};
+// The published rates are 16 elements a cycle for Exp, Ln and Div, and half a vector for integer sums and products.
+constexpr Cost SIGN{Unit::ARITHMETIC, 2}, CHOICE{Unit::ARITHMETIC, 3}, BROADCAST{Unit::ARITHMETIC, 8};
+template <typename T, uint8_t LATENCY>
+constexpr Cost COMPUTING{Unit::ARITHMETIC, LATENCY, std::is_integral_v<T> ? 2 : 1};
 template <typename T>
-constexpr Cost SUM_OR_PRODUCT{Unit::ARITHMETIC, std::is_integral_v<T> ? 2 : 1};
+constexpr Cost SUM = COMPUTING<T, 4>;
 template <typename T>
-constexpr Cost EXP_OR_DIV{Unit::EXP_DIV, VECTOR / sizeof(T) / 16};
+constexpr Cost PRODUCT = COMPUTING<T, 5>;
+template <typename To>
+constexpr Cost CONVERSION = COMPUTING<To, 5>;
+template <typename T, uint8_t FP32_LATENCY>
+constexpr Cost ITERATING{Unit::EXP_DIV, FP32_LATENCY + (sizeof(T) == 2 ? 5 : 0), VECTOR / sizeof(T) / 16};
+template <typename T>
+constexpr Cost EXPONENTIAL = ITERATING<T, 13>;
+template <typename T>
+constexpr Cost QUOTIENT = ITERATING<T, 14>;
+template <typename T>
+constexpr Cost LOGARITHM = ITERATING<T, 15>;
+// Only the latency of a sum is published. A maximum is taken to have the same.
+template <typename T>
+constexpr Cost ACROSS_LANES{Unit::REDUCTION, std::is_integral_v<T> ? 13 : sizeof(T) == 2 ? 21 : 19};
 
 // dst = operation(a, b) in each enabled lane. The others become zero, or with MERGING stay as they are.
 template <typename T, MaskMergeMode MODE, typename Operation>
@@ -26,7 +41,7 @@ template <typename T, MaskMergeMode MODE, typename Operation>
     if constexpr (MODE == MaskMergeMode::MERGING) {  // the instruction that zeroes, and then a move
         Register zeroed;
         Instruct(at, cost, &zeroed, &a, &b, &mask);
-        Instruct(at, ONE_CYCLE, &dst, &zeroed, &dst, &mask);
+        Instruct(at, CHOICE, &dst, &zeroed, &dst, &mask);
     } else {
         Instruct(at, cost, &dst, &a, &b, &mask);
     }
@@ -59,9 +74,9 @@ template <typename T>
 // Copies bits, so that a NaN keeps its pattern.
 template <typename T>
 [[gnu::noinline]] void Choose(Register& dst, const Register& ifSet, const Register& ifClear, const Register& mask,
-                              Where at)
+                              Where at, Cost cost = CHOICE)
 {
-    if (!Instruct(at, ONE_CYCLE, &dst, &ifSet, &ifClear, &mask)) {
+    if (!Instruct(at, cost, &dst, &ifSet, &ifClear, &mask)) {
         return;
     }
     for (int lane = 0; lane < int(VECTOR / sizeof(T)); ++lane) {
@@ -75,7 +90,7 @@ template <typename T>
 [[gnu::noinline]] void CompareLanes(Register& dst, CMPMODE mode, const Register& a, const Register& b,
                                     const Register mask, Where at)
 {
-    if (!Instruct(at, ONE_CYCLE, &dst, &a, &b, &mask)) {
+    if (!Instruct(at, CHOICE, &dst, &a, &b, &mask)) {
         return;
     }
     dst.Fill(0);
@@ -102,12 +117,12 @@ namespace AscendC::Reg {
 #define MODEL_ZEROING (MODE == MaskMergeMode::ZEROING)
 #define MODEL_IS(...) (model::ONE_OF<E, __VA_ARGS__>)
 
-MODEL_BINARY(Add, SUM_OR_PRODUCT<E>, true, a + b)
-MODEL_BINARY(Max, ONE_CYCLE, true, model::Larger(a, b))
-MODEL_BINARY(Min, ONE_CYCLE, true, model::Smaller(a, b))
-MODEL_BINARY(Sub, SUM_OR_PRODUCT<E>, MODEL_ZEROING, a - b)
-MODEL_BINARY(Mul, SUM_OR_PRODUCT<E>, MODEL_ZEROING, a* b)
-MODEL_BINARY(Div, EXP_OR_DIV<E>, MODEL_ZEROING && !MODEL_IS(bfloat16_t),
+MODEL_BINARY(Add, SUM<E>, true, a + b)
+MODEL_BINARY(Max, CHOICE, true, model::Larger(a, b))
+MODEL_BINARY(Min, CHOICE, true, model::Smaller(a, b))
+MODEL_BINARY(Sub, SUM<E>, MODEL_ZEROING, a - b)
+MODEL_BINARY(Mul, PRODUCT<E>, MODEL_ZEROING, a* b)
+MODEL_BINARY(Div, QUOTIENT<E>, MODEL_ZEROING && !MODEL_IS(bfloat16_t),
              std::is_integral_v<E>&& b == 0
                  ? -1
                  : model::FlushSubnormal<E>(model::FlushSubnormal<E>(a) / model::FlushSubnormal<E>(b)))
@@ -121,13 +136,13 @@ MODEL_BINARY(Div, EXP_OR_DIV<E>, MODEL_ZEROING && !MODEL_IS(bfloat16_t),
         model::Lanewise<E, MODE>(dst, src, src, mask, model::COST, at, [](auto a, auto) { return EXPRESSION; }); \
     }
 
-MODEL_UNARY(Exp, EXP_OR_DIV<E>, MODEL_IS(float, half), model::FlushSubnormal<E>(std::exp(a)))
-MODEL_UNARY(Ln, EXP_OR_DIV<E>, MODEL_IS(float, half), std::log(model::FlushSubnormal<E>(a)))
-MODEL_UNARY(Log, EXP_OR_DIV<E>, MODEL_IS(float, half), std::log(model::FlushSubnormal<E>(a)))
-MODEL_UNARY(Sqrt, EXP_OR_DIV<E>, MODEL_IS(float, half), std::sqrt(model::FlushSubnormal<E>(a)))
-MODEL_UNARY(Abs, ONE_CYCLE, MODEL_IS(float, half), std::fabs(a))
-MODEL_UNARY(Neg, ONE_CYCLE, MODEL_IS(float, half), -a)
-MODEL_UNARY(Relu, ONE_CYCLE, MODEL_IS(float, half), model::Larger(a, 0.0f))
+MODEL_UNARY(Exp, EXPONENTIAL<E>, MODEL_IS(float, half), model::FlushSubnormal<E>(std::exp(a)))
+MODEL_UNARY(Ln, LOGARITHM<E>, MODEL_IS(float, half), std::log(model::FlushSubnormal<E>(a)))
+MODEL_UNARY(Log, LOGARITHM<E>, MODEL_IS(float, half), std::log(model::FlushSubnormal<E>(a)))
+MODEL_UNARY(Sqrt, QUOTIENT<E>, MODEL_IS(float, half), std::sqrt(model::FlushSubnormal<E>(a)))
+MODEL_UNARY(Abs, SIGN, MODEL_IS(float, half), std::fabs(a))
+MODEL_UNARY(Neg, SIGN, MODEL_IS(float, half), -a)
+MODEL_UNARY(Relu, SIGN, MODEL_IS(float, half), model::Larger(a, 0.0f))
 
 #define MODEL_WITH_SCALAR(Name, Binary, SUPPORTED)                             \
     template <typename T = DefaultType, typename S, typename U>                \
@@ -150,7 +165,7 @@ template <typename T = DefaultType, typename U>
 [[gnu::noinline]] void MulAddDst(U& dst, U& src0, U& src1, MaskReg& mask, MODEL_AT)
 {
     static_assert(std::is_same_v<model::ElementOf<T, U>, float>, "MulAddDst is modelled for float only");
-    if (!model::Instruct(at, model::ONE_CYCLE, &dst, &dst, &src0, &src1)) {
+    if (!model::Instruct(at, model::COMPUTING<float, 6>, &dst, &dst, &src0, &src1)) {
         return;
     }
     for (int lane = 0, bit = 0; lane < U::LANES; ++lane, bit += sizeof(float)) {
@@ -172,7 +187,7 @@ void ExpSub(U& dst, U& src0, U& src1, MaskReg& mask, MODEL_AT)
     static_assert(std::is_same_v<model::ElementOf<T, U>, float>, "ExpSub is modelled for float only");
     const bool byTable = model::platform.otherReading;
     model::Lanewise<float, MaskMergeMode::ZEROING>(
-        dst, src0, src1, mask, model::EXP_OR_DIV<float>, at, [byTable](float a, float b) {
+        dst, src0, src1, mask, model::EXPONENTIAL<float>, at, [byTable](float a, float b) {
             const bool listedAsZero = byTable && std::isinf(a) && (a < 0 ? b == b : b < INFINITY);
             return listedAsZero ? 0.0f : model::FlushSubnormal<float>(std::exp(a - b));
         });
@@ -196,7 +211,8 @@ void Duplicate(U& dst, S scalar, MaskReg& mask, MODEL_AT)
     } else {
         value = model::Splat(E(scalar));
     }
-    model::Choose<E>(dst, value, MODE == MaskMergeMode::MERGING ? model::Register(dst) : model::Splat(E(0)), mask, at);
+    model::Choose<E>(dst, value, MODE == MaskMergeMode::MERGING ? model::Register(dst) : model::Splat(E(0)), mask, at,
+                     model::BROADCAST);
 }
 
 template <typename T = DefaultType, typename S, typename U>
@@ -238,7 +254,7 @@ template <ReduceType TYPE = ReduceType::SUM, typename T = DefaultType, typename 
 {
     using E = model::ElementOf<T, U>;
     static_assert(MODEL_IS(float, half, int32_t, uint32_t), "Reduce does not support this element type");
-    if (!model::Instruct(at, {model::Unit::REDUCTION}, &dst, &src, &mask)) {
+    if (!model::Instruct(at, model::ACROSS_LANES<E>, &dst, &src, &mask)) {
         return;
     }
     model::Wide<E> lanes[U::LANES];
@@ -305,7 +321,7 @@ void Cast(RegTensor<int32_t>& dst, RegTensor<float>& src, MaskReg& mask, MODEL_A
                       ROUND <= RoundMode::CAST_TRUNC,
                   "a Cast trait from float to int32_t needs no layout, a saturation mode, ZEROING and a rounding mode");
     model::Lanewise<int32_t, MaskMergeMode::ZEROING>(
-        dst, src, src, mask, {model::Unit::ARITHMETIC, 2}, at, [at](int32_t bits, int32_t) {
+        dst, src, src, mask, model::CONVERSION<int32_t>, at, [at](int32_t bits, int32_t) {
             const float value = model::Read<float>(reinterpret_cast<const uint8_t*>(&bits));
             if (TRAIT.satMode == SatMode::NO_SAT && !(std::fabs(value) < 0x1p31f)) {
                 model::Fault(at, "not-modelled", "a Cast that overflows int32_t is modelled with SatMode::SAT only");
@@ -329,8 +345,7 @@ template <typename To, typename From, const CastTrait& TRAIT>
         "a narrowing Cast trait needs a saturation mode and a rounding mode");
     static_assert(ROUND != RoundMode::CAST_ODD || std::is_same_v<To, half>,
                   "a Cast trait takes CAST_ODD only from float to half");
-    constexpr bool TO_INTEGER = std::is_integral_v<To>;
-    if (!model::Instruct(at, {model::Unit::ARITHMETIC, TO_INTEGER ? 2 : 1}, &dst, &src, &mask)) {
+    if (!model::Instruct(at, model::CONVERSION<To>, &dst, &src, &mask)) {
         return;
     }
     const bool byCtrl = model::core->control >> model::SATURATION_BY_CTRL & 1;

@@ -232,7 +232,7 @@ template <typename T, typename U, typename Index>
 {
     static_assert(std::is_same_v<T, typename U::Element>, "the pointer and the register differ in type");
     const Index indices = index;
-    if (!model::BeginAccess(at, {model::Unit::GATHER, 2}, &dst, &indices, &mask)) {
+    if (!model::BeginAccess(at, {model::Unit::GATHER, 0, 2}, &dst, &indices, &mask)) {
         return;
     }
     dst.Fill(0);
@@ -245,7 +245,7 @@ template <typename T, typename U, typename Index>
 [[gnu::noinline]] void Scatter(T* base, U& src, Index& index, MaskReg& mask, MODEL_AT)
 {
     static_assert(std::is_same_v<T, typename U::Element>, "the pointer and the register differ in type");
-    if (!model::BeginAccess(at, {model::Unit::GATHER, 2}, nullptr, &src, &index, &mask)) {
+    if (!model::BeginAccess(at, {model::Unit::GATHER, 0, 2}, nullptr, &src, &index, &mask)) {
         return;
     }
     model::NamedRegister lanes = src;

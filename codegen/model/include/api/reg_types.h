@@ -184,7 +184,7 @@ MaskReg CreateMask(MODEL_AT)
 {
     constexpr uint32_t LANES[16] = {256, 1, 2, 3, 4, 8, 16, 32, 64, 128};
     MaskReg mask(LANES[int(PATTERN)], sizeof(T));
-    model::Instruct(at, {model::Unit::MASK}, &mask);
+    model::Instruct(at, {model::Unit::MASK, 3}, &mask);
     return mask;
 }
 
@@ -194,7 +194,7 @@ MaskReg UpdateMask(uint32_t& remaining, MODEL_AT)
     const uint32_t lanes = remaining < RegTensor<T>::LANES ? remaining : RegTensor<T>::LANES;
     remaining -= lanes;
     MaskReg mask(lanes, sizeof(T));
-    model::Instruct(at, {model::Unit::MASK}, &mask);
+    model::Instruct(at, {model::Unit::MASK, 3}, &mask);
     return mask;
 }
 
@@ -210,7 +210,7 @@ using ElementOf = std::enable_if_t<ONE_OF<T, AscendC::Reg::DefaultType, typename
 inline void CombineMasks(Register& dst, const Register& a, const Register& b, const Register& mask, int truthTable,
                          Where at)
 {
-    if (!Instruct(at, {Unit::MASK}, &dst, &a, &b, &mask)) {
+    if (!Instruct(at, {Unit::MASK, 4}, &dst, &a, &b, &mask)) {
         return;
     }
     for (int bit = 0; bit < VECTOR; ++bit) {

@@ -10,7 +10,7 @@ template <typename T>
 void DuplicateRepeats(const Repeats& walk, const Operand& dst, T value)
 {
     static_assert(sizeof(T) == 2 || sizeof(T) == 4, "Duplicate does not support this element type on dav-2201");
-    RunRepeats(walk, ONE_CYCLE, dst, nullptr, nullptr, false, [=](Lanes& result, auto&, auto&, int64_t) {
+    RunRepeats(walk, FILLING, dst, nullptr, nullptr, false, [=](Lanes& result, auto&, auto&, int64_t) {
         for (int lane = 0; lane < LANES_OF<T>; ++lane) {
             Write(result.data + lane * sizeof(T), value);
         }
@@ -68,7 +68,7 @@ void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, int64_t repeats,
     static_assert(sizeof(T) == 2 || sizeof(T) == 4, "Brcb does not support this element type on dav-2201");
     const model::Operand source(src, at);
     const auto walk = model::Repeats::Masked(model::LANES_OF<T>, repeats, model::LANES_OF<T>, at);
-    model::RunRepeats(walk, model::ONE_CYCLE, {dst, at, p.dstBlkStride, p.dstRepStride}, nullptr, nullptr, false,
+    model::RunRepeats(walk, model::BROADCAST, {dst, at, p.dstBlkStride, p.dstRepStride}, nullptr, nullptr, false,
                       [&](model::Lanes& result, auto&, auto&, int64_t first) {
                           for (int lane = 0; lane < model::LANES_OF<T>; ++lane) {
                               model::Fetch(source, (first + lane) * sizeof(T) / model::BLOCK * sizeof(T), result, lane);

@@ -26,7 +26,7 @@ void CompareRepeats(const AscendC::LocalTensor<uint8_t>& dst, const Operand& sou
     }
     const auto walk = Repeats::Counted(count, LANES_OF<T>, at);
     const Place to = dst.Locate(BLOCK, at);
-    if (!BeginInstruction(ONE_CYCLE, walk.repeats)) {
+    if (!BeginInstruction(COMPARISON, walk.repeats)) {
         return;
     }
     for (int64_t repeat = 0, byte = 0; repeat < walk.repeats; ++repeat) {
@@ -68,7 +68,7 @@ void SelectRepeats(const Operand& dst, const AscendC::LocalTensor<uint8_t>& bits
         Fault(at, "ub-exhausted", "this mode of Select needs the last 8 KiB of UB to be left free");
     }
     const Place mask = bits.Locate(BLOCK, at);
-    RunRepeats(Repeats::Counted(count, LANES_OF<T>, at), ONE_CYCLE, dst, &ifSet, ifClear, false,
+    RunRepeats(Repeats::Counted(count, LANES_OF<T>, at), COMPARISON, dst, &ifSet, ifClear, false,
                [&](Lanes& result, const Lanes& a, const Lanes& b, int64_t first) {
                    for (int lane = 0; lane < LANES_OF<T> && first + lane < count; ++lane) {
                        const Place byte{mask.buffer, mask.offset + ((reusesBits ? 0 : first) + lane) / 8};

@@ -54,12 +54,12 @@ struct BinaryRepeatParams {
                          {src1, at, p.src1BlkStride, p.src1RepStride}, [](auto a, auto b) { return EXPRESSION; });   \
     }
 
-MODEL_BINARY(Add, ONE_CYCLE, a + b, half, float, int16_t, int32_t)
-MODEL_BINARY(Sub, ONE_CYCLE, a - b, half, float, int16_t, int32_t)
-MODEL_BINARY(Mul, ONE_CYCLE, a* b, half, float, int16_t, int32_t)
-MODEL_BINARY(Max, ONE_CYCLE, model::Larger(a, b), half, float, int16_t, int32_t)
-MODEL_BINARY(Min, ONE_CYCLE, model::Smaller(a, b), half, float, int16_t, int32_t)
-MODEL_BINARY(Div, EXP_OR_DIV<T>, a / b, half, float)
+MODEL_BINARY(Add, SUM, a + b, half, float, int16_t, int32_t)
+MODEL_BINARY(Sub, SUM, a - b, half, float, int16_t, int32_t)
+MODEL_BINARY(Mul, PRODUCT, a* b, half, float, int16_t, int32_t)
+MODEL_BINARY(Max, CHOICE, model::Larger(a, b), half, float, int16_t, int32_t)
+MODEL_BINARY(Min, CHOICE, model::Smaller(a, b), half, float, int16_t, int32_t)
+MODEL_BINARY(Div, QUOTIENT, a / b, half, float)
 
 #define MODEL_UNARY(Name, COST, PARAMETER, EXPRESSION, ...)                                                            \
     template <typename T>                                                                                              \
@@ -72,15 +72,15 @@ MODEL_BINARY(Div, EXP_OR_DIV<T>, a / b, half, float)
     }
 #define MODEL_SCALAR const T &scalar,
 
-MODEL_UNARY(Exp, EXP_OR_DIV<T>, , std::exp(a), half, float)
-MODEL_UNARY(Ln, EXP_OR_DIV<T>, , std::log(a), half, float)
-MODEL_UNARY(Sqrt, EXP_OR_DIV<T>, , std::sqrt(a), half, float)
-MODEL_UNARY(Abs, ONE_CYCLE, , std::fabs(a), half, float)
-MODEL_UNARY(Relu, ONE_CYCLE, , model::Larger(a, 0.0f), half, float)
-MODEL_UNARY(Adds, ONE_CYCLE, MODEL_SCALAR, a + scalar, half, float, int16_t, int32_t)
-MODEL_UNARY(Muls, ONE_CYCLE, MODEL_SCALAR, a* scalar, half, float, int16_t, int32_t)
-MODEL_UNARY(Maxs, ONE_CYCLE, MODEL_SCALAR, model::Larger<decltype(a)>(a, scalar), half, float, int16_t, int32_t)
-MODEL_UNARY(Mins, ONE_CYCLE, MODEL_SCALAR, model::Smaller<decltype(a)>(a, scalar), half, float, int16_t, int32_t)
+MODEL_UNARY(Exp, EXPONENTIAL<T>, , std::exp(a), half, float)
+MODEL_UNARY(Ln, EXPONENTIAL<T>, , std::log(a), half, float)
+MODEL_UNARY(Sqrt, EXPONENTIAL<T>, , std::sqrt(a), half, float)
+MODEL_UNARY(Abs, CHOICE, , std::fabs(a), half, float)
+MODEL_UNARY(Relu, CHOICE, , model::Larger(a, 0.0f), half, float)
+MODEL_UNARY(Adds, SUM, MODEL_SCALAR, a + scalar, half, float, int16_t, int32_t)
+MODEL_UNARY(Muls, PRODUCT, MODEL_SCALAR, a* scalar, half, float, int16_t, int32_t)
+MODEL_UNARY(Maxs, CHOICE, MODEL_SCALAR, model::Larger<decltype(a)>(a, scalar), half, float, int16_t, int32_t)
+MODEL_UNARY(Mins, CHOICE, MODEL_SCALAR, model::Smaller<decltype(a)>(a, scalar), half, float, int16_t, int32_t)
 
 #undef MODEL_BINARY
 #undef MODEL_UNARY
@@ -105,7 +105,7 @@ void Cast(const LocalTensor<T>& dst, const LocalTensor<From>& src, RoundMode mod
         model::Fault(at, "not-modelled", "a Cast from an integer is modelled with CAST_RINT only");
     }
     const model::Operand source(src, at);
-    model::RunRepeats(model::Repeats::Counted(count, LANES, at), model::ONE_CYCLE, {dst, at}, &source, nullptr, false,
+    model::RunRepeats(model::Repeats::Counted(count, LANES, at), model::CONVERSION, {dst, at}, &source, nullptr, false,
                       [=](model::Lanes& result, const model::Lanes& a, auto&, int64_t) {
                           for (int lane = 0; lane < LANES; ++lane) {
                               model::Write(result.data + lane * sizeof(T),

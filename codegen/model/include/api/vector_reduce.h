@@ -19,7 +19,7 @@ void ReduceEachBlock(const AscendC::LocalTensor<float>& dst, const AscendC::Loca
     }
     const auto walk = Repeats::Masked(mask, repeats, 64, at);
     const Operand source(src, at, blockStride, repeatStride);
-    if (!BeginInstruction({Unit::REDUCTION, 1}, repeats)) {
+    if (!BeginInstruction(BLOCK_REDUCTION<TYPE>, repeats)) {
         return;
     }
     for (int repeat = 0; repeat < repeats; ++repeat) {
@@ -55,7 +55,7 @@ void ReduceRepeat(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t 
     model::CheckRange(at, "srcRepStride", repeatStride, 0, 65535);
     const auto walk = model::Repeats::Masked(mask, repeats, model::LANES_OF<T>, at);
     const model::Operand source(src, at, blockStride, repeatStride);
-    if (!model::BeginInstruction(model::WHOLE_REDUCTION, repeats)) {
+    if (!model::BeginInstruction(model::WHOLE_REDUCTION<TYPE>, repeats)) {
         return;
     }
     for (int repeat = 0; repeat < repeats; ++repeat) {

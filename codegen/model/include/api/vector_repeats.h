@@ -12,12 +12,19 @@ namespace model {
 template <typename T>
 constexpr int LANES_OF = VECTOR / sizeof(T);
 
-// The published rates, in cycles for each repeat.
-constexpr Cost ONE_CYCLE{Unit::ARITHMETIC}, WHOLE_REDUCTION{Unit::REDUCTION, 7};
+// The published latencies, and cycles for each repeat. Where the vendor's tables disagree, these are the slower figures.
+constexpr Cost SUM{Unit::ARITHMETIC, 23}, PRODUCT{Unit::ARITHMETIC, 23}, CHOICE{Unit::ARITHMETIC, 20},
+    COMPARISON{Unit::ARITHMETIC, 22}, CONVERSION{Unit::ARITHMETIC, 20}, FILLING{Unit::ARITHMETIC, 17},
+    BROADCAST{Unit::ARITHMETIC, 13}, QUOTIENT{Unit::EXP_DIV, 29, 4};
 template <typename T>
-constexpr Cost EXP_OR_DIV{Unit::EXP_DIV, VECTOR / sizeof(T) / 32};
+constexpr Cost EXPONENTIAL{Unit::EXP_DIV, 28, VECTOR / sizeof(T) / 32};
 template <typename T>
-constexpr Cost GATHERING{Unit::GATHER, VECTOR / sizeof(T) / 5.0f};
+constexpr Cost GATHERING{Unit::GATHER, 15, VECTOR / sizeof(T) / 5.0f};
+// No latency is published for the sum of each block. It is taken to be that of a whole sum.
+template <ReduceType TYPE>
+constexpr Cost BLOCK_REDUCTION{Unit::REDUCTION, TYPE == ReduceType::SUM ? 32 : 17};
+template <ReduceType TYPE>
+constexpr Cost WHOLE_REDUCTION{Unit::REDUCTION, TYPE == ReduceType::SUM ? 32 : 20, 7};
 
 // Which lanes of which repeats an instruction works on.
 struct Repeats {
@@ -213,7 +220,7 @@ inline bool BeginInstruction(Cost cost, int64_t repeats, float bankCycles = 1)
     core->pipes.Issue(PIPE_V);
     core->counts.vectorCycles += std::lround(repeats * cost.cycles);
     if constexpr (RECORDS) {
-        core->recorder.AddVectorInstruction(cost.unit, repeats * std::max(cost.cycles, bankCycles), core->pipes);
+        core->recorder.AddVectorInstruction(cost.latency, repeats * std::max(cost.cycles, bankCycles), core->pipes);
     }
     return !SKIPS_DATA;
 }

@@ -21,7 +21,7 @@ void TransDataTo5HD(uint64_t destinations[16], uint64_t sources[16], const Trans
     static_assert(ONE_OF<T, int16_t, uint16_t, half, int32_t, uint32_t, float>,
                   "TransDataTo5HD does not support this element type on dav-2201, or it is not modelled");
     core->pipes.calls += 4;  // each list is moved into two address registers
-    if (!BeginInstruction({Unit::ARITHMETIC, 16 * BLOCK / VECTOR}, p.repeatTimes)) {
+    if (!BeginInstruction({Unit::ARITHMETIC, SUM.latency, 16 * BLOCK / VECTOR}, p.repeatTimes)) {
         return;
     }
     for (int repeat = 0; repeat < p.repeatTimes; ++repeat) {

@@ -16,6 +16,7 @@ constexpr int SATURATION_OFF = 48, SATURATION_BY_CTRL = 60;
 struct Platform {
     int64_t ubSize = CHIP_UB_SIZE;
     int cores = IS_950 ? 64 : 48;
+    int64_t l2Size = (IS_950 ? 128 : 192) << 20;
     // Where the vendor's documents disagree, take the other reading: ExpSub follows its table of edge values, 16-bit
     // results saturate until a kernel says otherwise, and a masked-off lane of a reduction is finite.
     bool otherReading = false;

@@ -19,10 +19,11 @@ using Clock = std::array<uint32_t, PIPES>;
 // What runs an instruction. The last three are no work, but marks in the order of a vector function.
 enum class Unit : uint8_t { ARITHMETIC, EXP_DIV, REDUCTION, MASK, LOAD, STORE, GATHER, BARRIER, LOOP, TRIP };
 
-// The vendor's published rate: the cycles for which one vector of 256 bytes occupies the unit.
+// The vendor's published figures for an instruction. docs/simulator.md names their sources.
 struct Cost {
     Unit unit;
-    float cycles = 1;
+    uint8_t latency = 0;  // cycles until its result can be used, or 0 if none is published
+    float cycles = 1;     // for which one vector of 256 bytes occupies the unit
 };
 
 // One instruction of a vector function. They are numbered from 1, and 0 stands for no source.
@@ -38,15 +39,17 @@ struct Step {
         int64_t address, pitch, runBytes;
         uint32_t runs;
         bool bypassesL2;
+        float ubBytesEach;  // for each byte of global memory: more if short rows are padded to whole blocks
     };
 
     // dav-2201: vector instructions with no flag between them.
     struct Instructions {
         float cycles;
         uint32_t count;
-        uint32_t barriers, barriersAfterReduction;
+        uint32_t barriers;
+        uint32_t waited;      // the latencies of the instructions that a barrier follows
         uint32_t laterCalls;  // made by the scalar pipe after the first of these instructions
-        bool endsInReduction;
+        uint32_t lastLatency;
     };
 
     Kind kind;

@@ -98,13 +98,13 @@ public:
     }
 
     // dav-2201. Instructions share a step until a flag comes between them, which keeps the record small.
-    void AddVectorInstruction(Unit unit, float cycles, const Pipes& pipes)
+    void AddVectorInstruction(uint8_t latency, float cycles, const Pipes& pipes)
     {
         Step* step = Steps().empty() ? nullptr : &Steps().back();
         if (step != nullptr && step->kind == Step::INSTRUCTIONS && pipes.flags == flagsRecorded) {
             const bool barrier = pipes.Follows(PIPE_V, PIPE_V, step->number);
             step->instructions.barriers += barrier;
-            step->instructions.barriersAfterReduction += barrier && step->instructions.endsInReduction;
+            step->instructions.waited += barrier ? step->instructions.lastLatency : 0;
             step->instructions.laterCalls += pipes.calls - callsRecorded;
             step->number = pipes.Now(PIPE_V);
             callsRecorded = pipes.calls;
@@ -115,7 +115,7 @@ public:
         }
         step->instructions.cycles += cycles;
         step->instructions.count += 1;
-        step->instructions.endsInReduction = unit == Unit::REDUCTION;
+        step->instructions.lastLatency = latency;
     }
 
     // dav-2201. Adds to the last instruction those that its call issues first, each with a barrier after it.
@@ -123,6 +123,7 @@ public:
     {
         Steps().back().instructions.count += instructions;
         Steps().back().instructions.barriers += instructions;
+        Steps().back().instructions.waited += instructions * Steps().back().instructions.lastLatency;
     }
 
 private:

@@ -8,13 +8,16 @@ enum class NpuArch : uint32_t;  // some releases declare no more of it here
 
 namespace platform_ascendc {
 
-enum class CoreMemType { UB = 5 };
+enum class CoreMemType { L2 = 4, UB = 5 };
 
 class PlatformAscendC {
 public:
     uint32_t GetCoreNumAiv() const { return model::platform.cores; }
     NpuArch GetCurNpuArch() const { return NpuArch(model::ArchOfDevice(__NPU_ARCH__)); }
-    void GetCoreMemSize(const CoreMemType&, uint64_t& size) const { size = model::platform.ubSize; }
+    void GetCoreMemSize(const CoreMemType& type, uint64_t& size) const
+    {
+        size = type == CoreMemType::L2 ? model::platform.l2Size : model::platform.ubSize;
+    }
 };
 
 class PlatformAscendCManager {
