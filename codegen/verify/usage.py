@@ -125,10 +125,10 @@ def errors(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> No
         for result in (source,) if spec.is_fused else (*TORCH_TYPES.values(), source):
             if has_kernel(module, spec, pair, source, result):
                 function(x.to(source), -1, result)
-    nested = torch.nested.nested_tensor([*x.cpu()])
-    raises(
-        TypeError, "nested tensor", partial(getattr(module, spec.op), nested, x if op_of(spec).takes("index") else -1)
-    )
+    sharded = x.clone()
+    vars(sharded)["device_mesh"] = None  # as a DTensor has. A real one would need a process group.
+    for kind, tensor in {"nested tensor": torch.nested.nested_tensor([*x.cpu()]), "DTensor": sharded}.items():
+        raises(TypeError, kind, partial(getattr(module, spec.op), tensor, x if op_of(spec).takes("index") else -1))
     with forward_ad.dual_level():
         raises(RuntimeError, "forward-mode", lambda: function(forward_ad.make_dual(x, x)))
     leaf = x.clone().requires_grad_()

@@ -69,6 +69,7 @@ def main():
     ((name, text),) = generate_target(spec, "triton").items()
     program = execute.TritonProgram(spec, {name: counting_trips(text)})
     measure = coverage.Coverage(data_file=None, branch=True, include=[program.path], config_file=False)
+    measure.exclude(r"except \(?(AttributeError|ImportError)")  # for a torch that lacks a name: test_private_names.py
     measure.start()
     for check in checks(program):
         if check.shape.size <= SMALL and "2^31" not in check.name:

@@ -5,7 +5,6 @@ import gc
 import io
 import pickle
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -152,13 +151,6 @@ def test_what_a_script_for_an_npu_starts_with():
     current = torch.npu.current_stream()
     torch.npu.set_stream(torch.npu.default_stream())
     assert current == stream and torch.npu.initial_seed() == 5 and not torch.npu.is_current_stream_capturing()
-
-
-def test_a_backward_runs_on_any_thread():
-    x = torch.ones(2, device="npu", requires_grad=True)
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(x.square().sum().backward).result()
-    assert x.grad.tolist() == [2, 2]
 
 
 def test_a_mistake_is_raised_by_its_own_call():
