@@ -66,7 +66,7 @@ def predict(meter: Meter, machine: Machine) -> list[Result]:
     results = []
     for timing in timings(meter.chip, meter.spec.op):
         job = named_pair(meter.spec.dtypes, timing.dtype), timing.shape, machine
-        results.append(Result(timing, meter.measure(*job), meter.copy_us(*job)))
+        results.append(Result(timing, meter.measure(*job, reduction=timing.reduction or "none"), meter.copy_us(*job)))
     return results
 
 

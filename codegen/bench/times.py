@@ -16,7 +16,7 @@ from codegen.bench.timing import Call, Timer
 from codegen.chips import CHIPS
 from codegen.errors import CodegenError
 from codegen.execute.pytorch.calls import TORCH_TYPES
-from codegen.explain.measure import Meter
+from codegen.explain.measure import Meter, usual_reduction
 from codegen.ops.parts import AnyPair, calls_of
 from codegen.ops.softmax import masks
 from codegen.spec import AdjustPair, AdjustSpec, Pair, SoftmaxSpec, Spec
@@ -76,7 +76,8 @@ def _predictor(spec: Spec, target: str) -> Callable[[AnyPair, Tensor, bool], Row
     def predict(pair: AnyPair, tensor: Tensor, backward: bool) -> Row:
         scalars = masks.layout(tensor.sizes, masks.usual_sizes(tensor.sizes) if spec.mask else ())
         try:
-            figures = meter(backward).measure(cast(Pair, pair), tensor.shape, scalars=scalars)
+            reduction = usual_reduction(spec)
+            figures = meter(backward).measure(cast(Pair, pair), tensor.shape, scalars=scalars, reduction=reduction)
         except CodegenError as error:  # such as a shape too large to simulate, which must not cost the measurement
             return {"not_predicted": str(error)}
         return {"predicted_us": figures.predicted_us}

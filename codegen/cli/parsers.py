@@ -117,6 +117,7 @@ def explain() -> ArgumentParser:
     parser.add_argument("--dtype", metavar="D", help="a pair, such as bf16 or fp16_fp32; default: the spec's first")
     parser.add_argument("--sources", type=Path, metavar="DIR", help="explain this output folder, with its edits")
     parser.add_argument("--backward", action="store_true", help="the gradient's kernels, for a spec with autograd")
+    parser.add_argument("--reduction", choices=("mean", "sum", "none"), help="of cross_entropy; default: mean")
     parser.add_argument("--trace", type=Path, metavar="FILE", help="write the predicted timeline, for Perfetto")
     parser.add_argument("--json", action="store_true", dest="as_json", help="print a line of JSON for each shape")
     return parser

@@ -16,7 +16,7 @@ from codegen.arguments.shapes import UserShape, parse_shapes, parse_sizes
 from codegen.chips import CHIPS
 from codegen.errors import InputError
 from codegen.explain import ascend, triton
-from codegen.explain.measure import Meter
+from codegen.explain.measure import Meter, usual_reduction
 from codegen.machines import Machine
 from codegen.ops.softmax import masks
 from codegen.socs import machine_of
@@ -34,6 +34,7 @@ class Options:
     dtype: str | None = None
     sources: Path | None = None
     backward: bool = False
+    reduction: str | None = None
     trace: Path | None = None
     as_json: bool = False
 
@@ -84,10 +85,13 @@ def _variants(spec: SoftmaxSpec, target: str, pair: Pair, options: Options) -> d
 def _reporter(
     spec: SoftmaxSpec, machine: Machine | None, pair: Pair, files: Mapping[str, str] | None, options: Options
 ) -> Callable[[UserShape, Sequence[int] | None], dict[str, Any]]:
+    if options.reduction and spec.op != "cross_entropy":
+        raise InputError(f"--reduction is for op: cross_entropy, and {spec.source} has op: {spec.op}")
+    reduction = options.reduction or usual_reduction(spec)
     if machine is None:
-        return partial(triton.explain, spec, pair, files=files, backward=options.backward)
+        return partial(triton.explain, spec, pair, files=files, backward=options.backward, reduction=reduction)
     meter = Meter(spec, machine.chip, files, backward=options.backward)
-    return partial(ascend.explain, meter, machine, pair, trace_file=options.trace)
+    return partial(ascend.explain, meter, machine, pair, trace_file=options.trace, reduction=reduction)
 
 
 def explain(spec: Spec, options: Options) -> None:

@@ -58,13 +58,19 @@ def check(spec: SoftmaxSpec, shape: Shape) -> None:
 
 
 def explain(
-    meter: Meter, machine: Machine, pair: Pair, given: UserShape, mask: Sequence[int] | None, trace_file: Path | None
+    meter: Meter,
+    machine: Machine,
+    pair: Pair,
+    given: UserShape,
+    mask: Sequence[int] | None,
+    trace_file: Path | None,
+    reduction: str,
 ) -> dict[str, Any]:
     spec, shape, backward = meter.spec, given.shape, meter.backward
     scalars = masks.layout(given.sizes, mask or ())
     spans = trace.SPANS_A_PIPE if trace_file else 0
     found: dict[str, Figures] = {}
-    tasks = [lambda: found.update(own=meter.measure(pair, shape, machine, spans_a_pipe=spans, scalars=scalars))]
+    tasks = [lambda: found.update(own=meter.measure(pair, shape, machine, spans, scalars, reduction))]
     if spec.algorithm != "auto" and not backward:
         tasks.append(lambda: found.update(auto=Meter(spec.as_auto(pair), meter.chip).measure(pair, shape, machine)))
     children.together(tasks, threads=2)
@@ -135,6 +141,7 @@ def show(console: Console, report: dict[str, Any]) -> None:
         "kernel": report["kernel"],
         "why": report["why"],
         "predicted": f"{report['predicted_us']:.1f} us, limited by {_LIMITS[report['limited_by']]}",
+        "reduction": f"{report['reduction_us']:.1f} us of that" if report["reduction_us"] else "",
         "a copy": f"{report['copy_us']:.1f} us; this takes {report['predicted_us'] / report['copy_us']:.2f} x as long",
         "busy us": _times(report["busy_us"]),
         "vector us": _times(report["vector_functions_us"]),

@@ -4,7 +4,7 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from codegen.arrays import Arrays, Shape
 from codegen.chips import VECTOR_FLOATS, Chip
 from codegen.errors import InputError, KernelFault
 from codegen.execute.ascend import AscendProgram, Launch, Platform
+from codegen.execute.ascend.losses import Step, job_of
 from codegen.explain.simulate import RECORD, Prediction, Recording, copy_us, replay, with_marked_loops
 from codegen.generation import generate_target
 from codegen.machines import Machine
@@ -37,6 +38,7 @@ class Figures(Prediction):
     workspace_bytes: int
     tiling: dict[str, int]
     ub_buffers: dict[str, int]
+    reduction_us: float  # the part of predicted_us that cross_entropy's mean or sum takes
 
 
 class Meter:
@@ -63,6 +65,7 @@ class Meter:
         machine: Machine | None = None,
         spans_a_pipe: int = 0,
         scalars: Arrays | None = None,
+        reduction: str = "none",
     ) -> Figures:
         """`scalars` has the layout of a mask or of `causal`, from `masks.layout`."""
         machine = machine or Machine(self.chip)
@@ -76,8 +79,10 @@ class Meter:
             buffers[self._buffer_name(file, line)] += size
         op = self.kernel.op
         floor = _bytes(op.operands, pair, shape, scalars) / machine.cores
+        reduction_us = 0 if reduction == "none" else self._reduction_us(pair, shape, machine, reduction)
         return Figures(
-            **vars(prediction),
+            **vars(replace(prediction, predicted_us=prediction.predicted_us + reduction_us)),
+            reduction_us=reduction_us,
             kernel=_kernel(self.spec, self.backward, launch.tiling),
             cores=launch.cores,
             ub_bytes=counts.ub_bytes,
@@ -99,6 +104,18 @@ class Meter:
         read, written = (_bytes(each, pair, shape, scalars) for each in (self.kernel.op.inputs, self.kernel.op.outputs))
         return copy_us(machine or Machine(self.chip), read, written)
 
+    def _reduction_us(self, pair: Pair, shape: Shape, machine: Machine, reduction: str) -> float:
+        """Each launch starts from a cold L2, though on a device the losses would still be there."""
+        step = Step.REDUCE_BACKWARD if self.backward else Step.REDUCE
+        job = job_of(step, shape, Platform(self.chip.ub_size, machine.cores), is_mean=reduction == "mean")
+        with tempfile.TemporaryDirectory() as folder:
+            (parts,) = self._program(pair).ask([job], Path(folder))[0]["tiling"]
+            total = replay(Path(folder, RECORD), machine.constants).predicted_us
+            if parts > 1 and not self.backward:
+                self._program(pair).ask([job | {"second": 1}], Path(folder))
+                total += replay(Path(folder, RECORD), machine.constants).predicted_us
+        return total
+
     def _launch(self, pair: Pair, shape: Shape, machine: Machine, folder: Path, scalars: Arrays | None) -> Launch:
         work = shape.size // 100 + 1 if self.recording is Recording.ONLY_TIMING else None  # sets the limit for a hang
         platform = Platform(self.chip.ub_size, machine.cores, l2_size=machine.l2_bytes)
@@ -114,6 +131,11 @@ class Meter:
         lines = self.files.get(f"{self.kernel.folder}{self.chip.folder}/{file}", "").split("\n")[line - 1 : line]
         found = re.search(r"InitBuffer\(\s*([\w.]+)", "".join(lines))
         return found[1] if found else f"{file}:{line}"
+
+
+def usual_reduction(spec: SoftmaxSpec) -> str:
+    """That of the PyTorch function."""
+    return "mean" if spec.op == "cross_entropy" else "none"
 
 
 def measure(spec: SoftmaxSpec, chip: Chip, pair: Pair, shape: Shape, files: Mapping[str, str] | None = None) -> Figures:

@@ -53,11 +53,12 @@ def explain(
     mask: Sequence[int] | None = None,
     files: Mapping[str, str] | None = None,
     backward: bool = False,
+    reduction: str = "none",
 ) -> dict[str, Any]:
     """`files` takes the place of the generated module, such as an edited copy."""
     shape, view = given.shape, View.ordered(given.sizes, given.axis)
     program = TritonProgram(spec, generate_target(spec, "triton") if files is None else files)
-    launches = (program.compile_backward if backward else program.compile)(pair, view, mask=mask)
+    launches = (program.compile_backward if backward else program.compile)(pair, view, mask=mask, reduction=reduction)
     if not launches:
         raise InputError(f"the module launches no kernel for {shape}")
     first = launches[0]

@@ -225,7 +225,7 @@ def _exact(what: str, got: torch.Tensor, want: torch.Tensor) -> None:
 
 def long_sums(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
     """These losses take two launches to add up. Only the last of them are as large as the others together."""
-    slices = 9001 if device == "npu" else 66001
+    slices = 17001 if device == "npu" else 66001
     x = torch.randn(slices, 8, generator=torch.Generator().manual_seed(0)).to(TORCH_TYPES[pair.input])
     x[-2:, 0], target = -slices // 2, torch.arange(slices, dtype=torch.int32).flip(0) // 2 % 3
     want = torch.nn.functional.cross_entropy(x.double(), target.long(), ignore_index=1)

@@ -155,6 +155,18 @@ def test_a_fused_op_reads_x_once_in_each_direction(explain):
 
 
 @pytest.mark.full
+def test_cross_entropy_includes_its_mean_unless_told_otherwise(explain):
+    mean, none = (explain("cross_entropy", "8,19,4096", "--json", *more) for more in ([], ["--reduction=none"]))
+    assert (
+        none["reduction_us"] == 0 < mean["reduction_us"] == pytest.approx(mean["predicted_us"] - none["predicted_us"])
+    )
+    assert explain("cross_entropy", "8,19,4096", "--json", "--backward")["reduction_us"] > 0
+    on_a_gpu = explain("cross_entropy", "64,512", "--target", "triton", "--json")
+    assert [launch["name"] for launch in on_a_gpu["launches"]] == ["_resident_kernel", "_reduce_kernel"]
+    assert "is for op: cross_entropy" in explain("log_prob", "64,512", "--reduction=sum", status=2)
+
+
+@pytest.mark.full
 def test_causal_rows_are_half_read_and_a_mask_has_its_own_shape(explain):
     square, wide = (explain("attention", shape, "--json") for shape in ("2,4,1024,1024", "2,4096,1,1024"))
     assert square["reads"] < 0.6 and wide["reads"] == 1 and square["mask_shape"] == [2, 1, 1024, 1024]

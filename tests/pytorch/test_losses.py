@@ -59,7 +59,7 @@ def test_the_mean_counts_by_all_64_bits_of_the_target(load, device, ignore_index
 
 
 def test_a_sum_of_many_parts_has_the_same_bits_wherever_the_target_lies(load, device):
-    cross_entropy, slices = load("cross_entropy").cross_entropy, 70_001 if device != "npu" else 9001
+    cross_entropy, slices = load("cross_entropy").cross_entropy, 70_001 if device != "npu" else 17_001
     x, memory = torch.randn(1, 16, slices, device=device), torch.randint(-1, 16, (1, slices + 1), dtype=torch.int32)
     target = memory.to(device)[:, 1:]
     first, second = (cross_entropy(x, each, ignore_index=-1) for each in (target, target.long()))

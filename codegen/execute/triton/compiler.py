@@ -63,6 +63,8 @@ def compile_launches(call: Callable[[], object], architecture: str) -> list[dict
     def compile_only(kernel: Any, *args: Any, grid: tuple[int, ...], warmup: bool, **options: Any) -> None:
         named = dict(zip(kernel.arg_names, args, strict=False)) | options
         trips = named.get("chunks", 1) / named.get("parts", 1)
+        if "part_length" in named:  # the sum of cross_entropy's losses
+            trips = math.ceil(named["part_length"] / named["BLOCK"])
         try:
             compiled = run(kernel, *args, grid=grid, warmup=True, **options)
             usage = _nvidia_usage(compiled, trips) if "cubin" in compiled.asm else _amd_usage(compiled)

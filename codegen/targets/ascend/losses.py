@@ -5,7 +5,7 @@ from codegen.targets.ascend import names
 from codegen.targets.ascend.plan import Plan
 
 CHUNK_SLICES = 4096
-MOST_ALONE = 2  # the chunks that one core adds up, with no second launch
+MOST_ALONE = 4  # the chunks that one core adds up, with no second launch
 
 
 def generate(plan: Plan) -> dict[str, str]:
