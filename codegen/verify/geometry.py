@@ -225,8 +225,8 @@ def with_long_padded_tiles(taken: Sequence[Trial]) -> list[Trial]:
     """A group whose tiles each end in a short line, and lie further apart than an instruction of A2 can repeat."""
 
     def is_one(field: Mapping[str, int]) -> bool:
-        rows, fold = field.get("rChunkFactor", 0), max(field.get("rowsPerLine", 1), 1)
-        return field.get("tilesPerGroup", 1) > 1 and rows % fold > 0 and rows * field.get("tileA0Len", 1) > 2048
+        rows, line = field.get("rChunkFactor", 0), max(field.get("rowsPerLine", 64), 1)  # a line of [A, R] is a vector
+        return field.get("tilesPerGroup", 1) > 1 and rows % line > 0 and rows * field.get("tileA0Len", 1) > 2048
 
     return sorted((trial for trial in taken if is_one(trial.launch.tiling)), key=lambda trial: trial.work)[:1]
 
