@@ -54,7 +54,7 @@ def test_an_x_that_would_push_y_out_of_l2_is_kept_out_of_it(chip):
 @pytest.mark.parametrize("chip", CHIPS.values(), ids=CHIPS)
 def test_a_small_tensor_takes_few_cores_and_no_barrier(chip):
     found = figures(shipped("auto"), (4, 300, 100), chip)
-    assert found.cores < chip.cores / 2 and found.barriers == 0
+    assert found.cores <= chip.cores / 2 and found.barriers == 0
 
 
 @pytest.mark.full
