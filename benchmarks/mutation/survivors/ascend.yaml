@@ -5,10 +5,10 @@
 - functions: [Cycles, FullLoadCycles, OnlineCycles, LeastOnlineCycles, OnlineLineCycles, VectorCycles, PassOf, ReadOnce, WriteBackCycles]
   reason: The estimate of time only chooses among plans that fit.
 - functions: [""]
-  line: LAUNCH_CYCLES = 37
+  line: LAUNCH_CYCLES =
   reason: This constant only weighs the number of cores against the work.
 - functions: [CoresWorthLaunching]
-  line: WORK_CYCLES * a1
+  line: WORK_CYCLES * Real(a1
   reason: Any number of cores from 1 to the device's is right.
 - functions: [Try]
   line: std::max<int64_t>(cores / tiles, 2)
