@@ -22,6 +22,17 @@ def log_prob(build):
     return lambda x: list(module.log_prob(x, torch.ones_like(x[:, 0], dtype=torch.long), 1, scale=0.7)), exact
 
 
+def several_indices(build):
+    module = build(op="log_prob", dtypes="[fp32, bf16]", entropy=True, scale=True, batch_invariant=True, autograd=True)
+    classes = torch.tensor([1, 0, 1, 1, 5])
+
+    def ours(x):
+        index = classes.to(x.device).expand(*x[:, 0].shape, -1).movedim(-1, 1)
+        return [module.log_prob(x, index, 1).log_prob]
+
+    return ours, lambda x: [x.log_softmax(1)[:, classes]]
+
+
 def with_gradient(function, x):
     results = function(x := x.detach().requires_grad_())
     return [*results, *torch.autograd.grad(results, x, [result.detach() for result in results])]
@@ -49,6 +60,10 @@ def check(op, x, others):
 @pytest.mark.parametrize("sizes", [(100,), (17001,), (70, 5), pytest.param((2100, 8), marks=pytest.mark.full)], ids=str)
 def test_the_bits_do_not_depend_on_the_batch_the_address_or_the_strides(build, device, op, sizes):
     check(op(build), 3 * torch.randn(1, *sizes).to(device), others=2)
+
+
+def test_several_indices(build, device):
+    check(several_indices(build), 3 * torch.randn(1, 70, 5).to(device), others=2)
 
 
 def test_causal_gives_zeros_of_one_sign(build, device):
