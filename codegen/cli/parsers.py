@@ -68,7 +68,7 @@ def run() -> ArgumentParser:
     parser.add_argument("--index", type=Path, metavar="I", help="each slice's class; log_prob also takes several")
     for name, scalar in KEYWORDS.items():
         needs = f" The spec needs `{scalar.when}: true`." if scalar.when else ""
-        text = f"{scalar.meaning}{needs} Default: {scalar.default:g}"
+        text = f"{scalar.meaning}{needs} Default: {'none' if scalar.may_be_none else scalar.default}"
         parser.add_argument(f"--{name.replace('_', '-')}", type=type(scalar.default), metavar="N", help=text)
     parser.add_argument(
         "--mask", type=Path, metavar="M", help="a .npy file that broadcasts to x, for a spec with `mask`"

@@ -12,9 +12,21 @@ IGNORE_INDEX = Scalar(
     -100,
     "is the value in `index` that leaves a slice out. That slice's results and its gradient are 0.",
 )
+SOFTCAP = Scalar(
+    "softcap",
+    DType.FP32,
+    0.0,
+    "replaces x by softcap * tanh(x / softcap), before any scale.",
+    when="softcap",
+    least=1e-36,  # these limits keep its double and its reciprocal in fp32's normal range
+    most=1e36,
+    rule="positive, from 1e-36 to 1e36",
+    is_optional=True,
+)
 
 # The backward needs x_max and log_sum apart, because in their sum a large max would round log_sum away.
-# x_max is the max of x before the scale, held within the finite range. log_sum is ln(sum(exp(scale * (x - x_max)))).
+# x_max is the max of x after a cap and before the scale, held within the finite range.
+# log_sum is ln(sum(exp(scale * (x - x_max)))).
 _SAVED = ("x_max", "log_sum")
 
 

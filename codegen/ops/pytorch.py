@@ -2,12 +2,19 @@
 
 from codegen.dtypes import DType
 from codegen.ops import op_of
-from codegen.ops.table import Op, Per, Role
+from codegen.ops.table import Op, Per, Role, Scalar
 from codegen.spec import SoftmaxSpec
 from codegen.spec.model import distinct_name
 
 # What to use for a derivative that a module lacks, where that is not torch.<op>.
 _PEERS = {"log_prob": "torch.log_softmax", "cross_entropy": "PyTorch's own"}
+
+
+def _types(scalar: Scalar) -> tuple[str, str]:
+    """In Python, and in the schema of an op."""
+    if scalar.may_be_none:
+        return "float | None", "float?"
+    return ("float", "float") if scalar.is_real else ("int", "SymInt")
 
 
 class Stage:
@@ -32,7 +39,7 @@ class Stage:
         self.tensors = self.inputs + self.masks + self.slice_inputs
         # The type of each argument that is no tensor: in Python, and in the schema of an op.
         self._types = {"dim": ("int", "SymInt")} | ({} if spec.is_fused else {"dtype": ("torch.dtype", "ScalarType")})
-        self._types |= {each.name: ("float", "float") if each.is_real else ("int", "SymInt") for each in op.keywords}
+        self._types |= {each.name: _types(each) for each in op.keywords}
         self.returned = self.outputs + self.slice_outputs
         self.optional = [*self.masks]
         # The mean or the sum is part of cross_entropy's op. `count` is the number of slices that are not ignored.
@@ -86,7 +93,9 @@ class Front:
         self.replaces_pytorch = gradient_holds and not (spec.is_fused or spec.causal)
 
         self.reals = [scalar for scalar in op_of(spec).keywords if scalar.is_real]
-        self.real_parameters = [f"{scalar.name}: float = {scalar.default}" for scalar in self.reals]
+        self.real_parameters = [
+            f"{each.name}: {_types(each)[0]} = {None if each.may_be_none else each.default}" for each in self.reals
+        ]
 
         self.stages = [Stage(spec, op_of(spec), "")]
         if spec.autograd:

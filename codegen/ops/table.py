@@ -84,6 +84,7 @@ class Scalar(Argument):
     most: float = math.inf
     rule: str = ""  # its range in words, after "must be"
     divides: str = ""  # in the launcher's C++
+    is_optional: bool = False  # its default, 0, leaves a step out
     is_keyword: bool = True  # of `run` and of the PyTorch functions. Those work out any other from their tensors
 
     @property
@@ -91,11 +92,16 @@ class Scalar(Argument):
         return self.dtype is DType.FP32
 
     @property
+    def may_be_none(self) -> bool:
+        """Whether 0 is no value in its range, so that Python's callers leave the step out with None."""
+        return self.is_optional and self.least > 0
+
+    @property
     def bad_values(self) -> tuple[float, ...]:
         """Values that every caller must refuse."""
         if self.is_real:
             outside = -1.0, 0.0, self.least / 10, self.most * 1.5, math.inf, math.nan
-            return tuple(value for value in outside if not self.least <= value <= self.most)
+            return tuple(value for value in outside if not self.least <= value <= self.most and value != self.default)
         return tuple(value for value in (-1, 0) if value < self.least)
 
 

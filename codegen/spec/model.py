@@ -123,8 +123,11 @@ class SoftmaxSpec(Frozen):
     targets: Targets = ("ascend950", "triton")
     adjust: Adjust | None = None
     entropy: Switch = Field(False, description="log_prob also returns each slice's entropy.")
-    scale: Annotated[bool, BeforeValidator(spellings.scale)] = Field(
+    scale: Annotated[bool, BeforeValidator(spellings.scalar)] = Field(
         False, description="x is multiplied by a factor that is given at run time."
+    )
+    softcap: Annotated[bool, BeforeValidator(spellings.scalar)] = Field(
+        False, description="A fused op takes a cap c at run time, and replaces x by c * tanh(x / c)."
     )
     mask: Annotated[Literal["keep", "drop", "add"], BeforeValidator(spellings.mask)] | None = Field(
         None, description="keep: False elements count as -inf. drop: True elements do. add: it is added to x."
@@ -225,6 +228,7 @@ class AdjustSpec(Frozen):
     # These are no keys of this op. They let code that serves every op ask any spec.
     entropy: ClassVar[bool] = False
     scale: ClassVar[bool] = False
+    softcap: ClassVar[bool] = False
     mask: ClassVar[None] = None
     causal: ClassVar[bool] = False
     batch_invariant: ClassVar[bool] = False

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from codegen.dtypes import DType
 from codegen.spec.model import Adjust, AdjustSpec, SoftmaxSpec, Spec, bits_of
 from codegen.spec.problems import KeyPath
+from codegen.spec.spellings import FUSED_OPS
 
 _ONLY_FOR: dict[str, tuple[str, ...]] = {
     "entropy": ("log_prob",),
+    "softcap": FUSED_OPS,
     "linear": ("log_prob", "cross_entropy"),
     **dict.fromkeys(("mask", "causal", "adjust"), ("softmax", "log_softmax")),
 }

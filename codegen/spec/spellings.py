@@ -100,9 +100,9 @@ def switch(value: object) -> bool:
     return _switch(value) == "true"
 
 
-def scale(value: object) -> bool:
+def scalar(value: object) -> bool:
     if isinstance(value, str) and _float(value) is not None:
-        raise ValueError("the factor is given with each call, and not here; write true")
+        raise ValueError("the number is given with each call, and not here; write true")
     return switch(value)
 
 

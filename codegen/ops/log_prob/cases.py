@@ -38,13 +38,27 @@ def _outside(r: int) -> list[int]:
     return [r, -1, 2**32, 2**32 + IGNORED, 2**32 + r - 1, -(2**32), 2**31, -(2**63), 2**63 - 1]
 
 
+def _options(spec: SoftmaxSpec, **values: float) -> Arrays:
+    """Those of the values that the spec takes. An option of 0 is left out."""
+    return {name: np.asarray(value, np.float32) for name, value in values.items() if value and op_of(spec).takes(name)}
+
+
 def sample(spec: SoftmaxSpec, pair: Pair, shape: Shape) -> Arrays:
-    return _with_index(spec, softmax.sample(spec, pair, shape))
+    return _with_index(spec, softmax.sample(spec, pair, shape)) | _options(spec, softcap=5)
+
+
+def _with_seeded_options(spec: SoftmaxSpec, inputs: Arrays, number: int) -> Arrays:
+    """A capped value is rounded to fp32, so the bounds hold only while the scale times that stays moderate."""
+    random = np.random.default_rng([number, *inputs["x"].shape])
+    return inputs | _options(spec, softcap=random.choice([0, 0.5, 5, 30]))
 
 
 def varied(spec: SoftmaxSpec, pair: Pair, shape: Shape, sizes: Sequence[int] = ()) -> Iterator[Arrays]:
     """The last has bad indices and ignored slices, alone and in runs. Sometimes the ignored index is a class."""
-    *plain, last = (_with_index(spec, inputs) for inputs in softmax.varied(spec, pair, shape))
+    *plain, last = (
+        _with_seeded_options(spec, _with_index(spec, inputs), number)
+        for number, inputs in enumerate(softmax.varied(spec, pair, shape))
+    )
     yield from plain
     if "index" in last:
         random, index = np.random.default_rng(shape), last["index"].reshape(-1)
@@ -61,8 +75,18 @@ def _indexed(spec: SoftmaxSpec, case: Case) -> Case:
     return Case(case.name, case.shape, lambda: _with_index(spec, case.inputs()))
 
 
+def _seeded(spec: SoftmaxSpec, case: Case, number: int) -> Case:
+    return Case(case.name, case.shape, lambda: _with_seeded_options(spec, case.inputs(), number))
+
+
+def _with_options(spec: SoftmaxSpec, case: Case, **values: float) -> Case:
+    name = ", ".join([case.name, *(f"{option} {value:g}" for option, value in values.items())])
+    return Case(name, case.shape, lambda: case.inputs() | _options(spec, **values))
+
+
 def sized(spec: SoftmaxSpec, pair: Pair, steps: Steps) -> Iterator[Case]:
-    yield from (_indexed(spec, case) for case in softmax.sized(spec, pair, steps))
+    for number, case in enumerate(softmax.sized(spec, pair, steps)):
+        yield _seeded(spec, _indexed(spec, case), number)
     for name, shape in {"a vocabulary": Shape(3, 50257, 1), "rows of 2": Shape(40000, 2, 1)}.items():
         yield Case(name, shape, partial(sample, spec, pair, shape))
 
@@ -120,12 +144,29 @@ def _hard_gradients(spec: SoftmaxSpec, pair: Pair) -> Iterator[Case]:
         yield from _with_gradients(spec, pair, "the least scale on the widest values", rows, 1e-36)
 
 
+def _capped(spec: SoftmaxSpec, pair: Pair) -> Iterator[Case]:
+    """Each cap meets values on both sides of every change of formula, up to where its derivative underflows."""
+    sizes = np.r_[0, np.geomspace(1e-6, 50, 400), np.linspace(0.5, 0.6, 50)]
+    ratios, huge = np.r_[sizes, -sizes], largest(pair.input)
+    kinds = {cap: [ratios * cap, -np.abs(ratios) * cap - cap] for cap in (0.01, 1, 50)}
+    kinds |= {cap: [softmax.noise(ratios.size)] for cap in (1e-36, 1e4, 1e36)}
+    kinds[30] = [np.resize(values, ratios.size) for values in ([INF, -INF, 1], [huge, -huge, 0], [-INF, 2])]
+    for cap, slices in kinds.items():
+        rows = [(values, index, [1.5] * len(gradient_names(spec))) for values in slices for index in (0, 1, 420)]
+        for case in _with_gradients(spec, pair, "the range of tanh", rows):
+            yield _with_options(spec, case, softcap=cap)
+
+
 def hard(spec: SoftmaxSpec, pair: Pair, steps: Steps) -> Iterator[Case]:
     yield from (_indexed(spec, case) for case in softmax.hard(spec, pair, steps))
+    own = list(_hard_gradients(spec, pair))
     for name, slices, index in _hard_slices(spec, pair):
         for case in softmax.laid_out(spec, name, rounded(np.array(slices, np.float64), pair.input), {}):
-            yield Case(case.name, case.shape, partial(_with_index, spec, case.inputs(), index))
-    yield from _hard_gradients(spec, pair)
+            own.append(Case(case.name, case.shape, partial(_with_index, spec, case.inputs(), index)))
+    yield from own
+    if spec.softcap:
+        yield from (_with_options(spec, case, softcap=30) for case in own)
+        yield from _capped(spec, pair)
 
 
 def typical_shapes(spec: SoftmaxSpec) -> list[Shape]:

@@ -6,7 +6,7 @@ from codegen.arrays import Arrays, rounded
 from codegen.dtypes import DType
 from codegen.ops import op_of
 from codegen.ops.bounds import FLOOR, compare_gradient
-from codegen.ops.log_prob.reference import distribution
+from codegen.ops.log_prob.reference import distribution, scores
 from codegen.ops.softmax.reference import scale_of
 from codegen.spec import Pair, SoftmaxSpec
 
@@ -40,7 +40,7 @@ def saved(spec: SoftmaxSpec, pair: Pair, inputs: Arrays, results: Arrays | None 
 
 def expected(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
     """From x itself, and not from what was saved. dx is within 5e-5 of what it is made of."""
-    found, scale = distribution(inputs), scale_of(inputs)
+    found, scale, derivative = distribution(inputs), scale_of(inputs), scores(inputs)[1]
     d_logsumexp, d_log_prob, d_loss, d_entropy = (
         inputs[name].astype(np.float64)[:, None] if name in inputs else 0
         for name in ("d_logsumexp", "d_log_prob", "d_loss", "d_entropy")
@@ -50,8 +50,10 @@ def expected(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
         log_p = np.where(found.p == 0, 0, found.log_p)
         factor = d_logsumexp - d_log_prob - d_entropy * (log_p + found.entropy)
         terms = np.abs(d_logsumexp) + np.abs(d_log_prob) + np.abs(d_entropy) * (found.entropy - log_p)
-        dx = scale * (found.p * factor + found.chosen * d_log_prob)
-        bound = scale * (5e-5 * (found.p * terms + found.chosen * np.abs(d_log_prob)) + FLOOR * (1 + terms))
+        dx = scale * derivative * (found.p * factor + found.chosen * d_log_prob)
+        bound = scale * (
+            5e-5 * derivative * (found.p * terms + found.chosen * np.abs(d_log_prob)) + FLOOR * (1 + terms)
+        )
     # Where the sum is not finite, p is NaN already.
     dx = np.where(~found.chosen.any(axis=1, keepdims=True) & (d_log_prob != 0), np.nan, dx)
     unused = found.ignored | ((d_logsumexp == 0) & (d_log_prob == 0) & (d_entropy == 0))

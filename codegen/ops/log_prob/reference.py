@@ -13,6 +13,7 @@ from codegen.ops.softmax.reference import scale_of
 from codegen.spec import Pair, SoftmaxSpec
 
 BOUND, ENTROPY_BOUND = 2e-5, 5e-5  # of a result's magnitude, or of 1 if that is more
+CAP_BOUND = 5e-7  # of a capped value's magnitude
 
 
 class Distribution(NamedTuple):
@@ -27,8 +28,17 @@ class Distribution(NamedTuple):
     ignored: Array
 
 
+def scores(inputs: Arrays) -> tuple[Array, Array | float]:
+    """x after its cap, and the derivative of that."""
+    x, cap = inputs["x"].astype(np.float64), float(inputs.get("softcap", 0))
+    if not cap:
+        return x, 1
+    with np.errstate(all="ignore"):
+        return np.where(x == -np.inf, x, cap * np.tanh(x / cap)), np.cosh(x / cap) ** -2
+
+
 def distribution(inputs: Arrays) -> Distribution:
-    x, limit = inputs["x"].astype(np.float64), largest(DType.FP32)
+    x, limit = scores(inputs)[0], largest(DType.FP32)
     index = inputs["index"][:, None] if "index" in inputs else np.full_like(x[:, :1], -1)
     ignored = (index == inputs.get("ignore_index", IGNORE_INDEX.default)) & ("index" in inputs)
     with np.errstate(all="ignore"):
@@ -47,7 +57,10 @@ def expected(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
     log_prob = np.where(found.chosen.any(axis=1, keepdims=True), picked, np.nan)
     logsumexp = scale_of(inputs) * found.x_max + found.log_sum
     every = found._asdict() | {"log_prob": log_prob, "loss": -log_prob, "logsumexp": logsumexp}
-    return {each.name: np.where(found.ignored, 0, every[each.name])[:, 0] for each in op_of(spec).outputs}
+    outputs = {each.name: np.where(found.ignored, 0, every[each.name])[:, 0] for each in op_of(spec).outputs}
+    # x_max is one of the values of x, unless it is capped.
+    slack = CAP_BOUND * np.abs(found.x_max[:, 0]) + 1e-44 if inputs.get("softcap") else np.zeros_like(log_prob[:, 0])
+    return outputs | {"x_max_bound": slack}
 
 
 def compare(spec: SoftmaxSpec, pair: Pair, got: Arrays, want: Arrays) -> Comparison:
@@ -56,8 +69,8 @@ def compare(spec: SoftmaxSpec, pair: Pair, got: Arrays, want: Arrays) -> Compari
     def compared(name: str) -> Comparison:
         value, right = got[name].astype(np.float64), want[name]
         bound = (ENTROPY_BOUND if name == "entropy" else BOUND) * np.maximum(1, np.abs(right))
-        if name == "x_max":  # exact, but that of a slice with a NaN may be anything
-            value, bound = np.where(np.isnan(right), right, value), np.zeros_like(right)
+        if name == "x_max":  # that of a slice with a NaN may be anything
+            value, bound = np.where(np.isnan(right), right, value), want["x_max_bound"]
         with np.errstate(all="ignore"):
             return worst_with_specials(np.abs(value - right) / bound, value, right, DType.FP32).of(name)
 
