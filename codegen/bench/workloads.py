@@ -10,7 +10,7 @@ from codegen.ops import op_of
 from codegen.ops.softmax import masks
 from codegen.spec import SoftmaxSpec
 
-SCALE, SOFTCAP = 1 / 0.7, 30.0
+SCALE, SOFTCAP, LABEL_SMOOTHING = 1 / 0.7, 30.0, 0.1
 MASKED_SHARE = 0.125  # of a mask's elements, or of the rows that adjust_softmax_res fills
 HIDDEN_SIZE = 4096  # of a `linear_` function, unless there are fewer classes
 Results = tuple[torch.Tensor, ...]
@@ -21,6 +21,7 @@ def other_arguments(spec: SoftmaxSpec, x: torch.Tensor, dim: int) -> dict[str, A
     """What the op takes beside x. The index and the mask are random, and the first key is never masked."""
     found: dict[str, Any] = {"scale": SCALE} if spec.scale else {}
     found |= {"softcap": SOFTCAP} if spec.softcap else {}
+    found |= {"label_smoothing": LABEL_SMOOTHING} if spec.label_smoothing else {}
     if op_of(spec).takes("index"):
         found["index"] = torch.randint(x.shape[dim], x.shape[:dim] + x.shape[dim + 1 :]).to(x.device)
     if spec.mask:
@@ -45,10 +46,10 @@ def functions(
     index = options.pop("index")
     if spec.op == "log_prob":
         return lambda t: tuple(ours(t, index, dim, **options)), lambda t: _log_prob(spec, t, index, dim)
-    loss, classes = torch.nn.functional.cross_entropy, min(x.dim() - 1, 1)
+    classes = min(x.dim() - 1, 1)
     return (
         lambda t: (ours(t.movedim(dim, classes), index, **options),),
-        lambda t: (loss(_logits(spec, t).movedim(dim, classes), index),),
+        lambda t: (_loss(spec, t.movedim(dim, classes), index),),
     )
 
 
@@ -69,7 +70,7 @@ def linear_steps(
         x = torch.nn.functional.linear(*head)
         if spec.op == "log_prob":
             return _log_prob(spec, x, index, 1)
-        return (torch.nn.functional.cross_entropy(_logits(spec, x), index),)
+        return (_loss(spec, x, index),)
 
     def with_backward(forward: Callable[[], Results]) -> Callable[[], Results]:
         return lambda: torch.autograd.grad([result.sum() for result in forward()], head)
@@ -99,6 +100,11 @@ def _logits(spec: SoftmaxSpec, x: torch.Tensor) -> torch.Tensor:
     """In fp32, which is the type of our results."""
     z = SOFTCAP * (x.float() / SOFTCAP).tanh() if spec.softcap else x.float()
     return z * SCALE if spec.scale else z
+
+
+def _loss(spec: SoftmaxSpec, x: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
+    smoothing = LABEL_SMOOTHING if spec.label_smoothing else 0.0
+    return torch.nn.functional.cross_entropy(_logits(spec, x), index, label_smoothing=smoothing)
 
 
 def _log_prob(spec: SoftmaxSpec, x: torch.Tensor, index: torch.Tensor, dim: int) -> Results:

@@ -122,6 +122,7 @@ class Reduction:
     """What is accumulated along R."""
 
     statistics: tuple[str, ...]  # each is one fp32 value for each slice
+    optional: tuple[str, ...] = ()  # more of them, which only a call with label smoothing keeps
 
     @property
     def title(self) -> str:
@@ -132,6 +133,7 @@ class Reduction:
 MAX_SUM = Reduction(("max", "sum"))
 # With d = scale * (x - max), the third is the sum of exp(d) * d. The entropy is made from it.
 MAX_SUM_MOMENT = Reduction(("max", "sum", "moment"))
+MAX_SUM_SHIFTS = Reduction(("max", "sum"), optional=("shifts", "seen"))
 SUM = Reduction(("sum",))
 
 Kind = TypeVar("Kind", Operand, Scalar)
@@ -154,11 +156,12 @@ class Op:
         def asked(arguments: tuple[Kind, ...]) -> tuple[Kind, ...]:
             return tuple(each for each in arguments if not each.when or getattr(spec, each.when))
 
+        reduction = MAX_SUM_MOMENT if spec.entropy else MAX_SUM_SHIFTS if spec.label_smoothing else self.reduction
         return replace(
             self,
             operands=asked(self.operands),
             scalars=asked(self.scalars),
-            reduction=MAX_SUM_MOMENT if self.reduction and spec.entropy else self.reduction,
+            reduction=self.reduction and reduction,
             backward=self.backward and self.backward.given(spec),
         )
 

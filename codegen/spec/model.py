@@ -129,6 +129,9 @@ class SoftmaxSpec(Frozen):
     softcap: Annotated[bool, BeforeValidator(spellings.scalar)] = Field(
         False, description="A fused op takes a cap c at run time, and replaces x by c * tanh(x / c)."
     )
+    label_smoothing: Annotated[bool, BeforeValidator(spellings.scalar)] = Field(
+        False, description="cross_entropy takes PyTorch's label_smoothing at run time."
+    )
     mask: Annotated[Literal["keep", "drop", "add"], BeforeValidator(spellings.mask)] | None = Field(
         None, description="keep: False elements count as -inf. drop: True elements do. add: it is added to x."
     )
@@ -229,6 +232,7 @@ class AdjustSpec(Frozen):
     entropy: ClassVar[bool] = False
     scale: ClassVar[bool] = False
     softcap: ClassVar[bool] = False
+    label_smoothing: ClassVar[bool] = False
     mask: ClassVar[None] = None
     causal: ClassVar[bool] = False
     batch_invariant: ClassVar[bool] = False

@@ -12,6 +12,7 @@ from codegen.spec.spellings import FUSED_OPS
 _ONLY_FOR: dict[str, tuple[str, ...]] = {
     "entropy": ("log_prob",),
     "softcap": FUSED_OPS,
+    "label_smoothing": ("cross_entropy",),
     "linear": ("log_prob", "cross_entropy"),
     **dict.fromkeys(("mask", "causal", "adjust"), ("softmax", "log_softmax")),
 }

@@ -44,13 +44,15 @@ def _options(spec: SoftmaxSpec, **values: float) -> Arrays:
 
 
 def sample(spec: SoftmaxSpec, pair: Pair, shape: Shape) -> Arrays:
-    return _with_index(spec, softmax.sample(spec, pair, shape)) | _options(spec, softcap=5)
+    return _with_index(spec, softmax.sample(spec, pair, shape)) | _options(spec, softcap=5, label_smoothing=0.2)
 
 
 def _with_seeded_options(spec: SoftmaxSpec, inputs: Arrays, number: int) -> Arrays:
     """A capped value is rounded to fp32, so the bounds hold only while the scale times that stays moderate."""
     random = np.random.default_rng([number, *inputs["x"].shape])
-    return inputs | _options(spec, softcap=random.choice([0, 0.5, 5, 30]))
+    return inputs | _options(
+        spec, softcap=random.choice([0, 0, 0.5, 5, 30]), label_smoothing=random.choice([0, 0.1, 0.1, 1])
+    )
 
 
 def varied(spec: SoftmaxSpec, pair: Pair, shape: Shape, sizes: Sequence[int] = ()) -> Iterator[Arrays]:
@@ -157,6 +159,20 @@ def _capped(spec: SoftmaxSpec, pair: Pair) -> Iterator[Case]:
             yield _with_options(spec, case, softcap=cap)
 
 
+def _smoothed(spec: SoftmaxSpec, pair: Pair) -> Iterator[Case]:
+    """A plain sum of x would lose its digits at a high level, and overflow on masked classes."""
+    for length in (5, 70001):
+        plain, lowest = softmax.noise(length), -largest(pair.input)
+        slices = [
+            plain + 3e4,
+            np.r_[1, [lowest] * (length - 1)],
+            np.r_[plain[1:], -INF],
+            np.r_[0, [-0.7] * (length - 1)],
+        ]
+        for case in _with_gradients(spec, pair, f"the mean of x, R = {length}", [(each, 0, [1.5]) for each in slices]):
+            yield from (_with_options(spec, case, label_smoothing=share) for share in (0.1, 1))
+
+
 def hard(spec: SoftmaxSpec, pair: Pair, steps: Steps) -> Iterator[Case]:
     yield from (_indexed(spec, case) for case in softmax.hard(spec, pair, steps))
     own = list(_hard_gradients(spec, pair))
@@ -167,6 +183,9 @@ def hard(spec: SoftmaxSpec, pair: Pair, steps: Steps) -> Iterator[Case]:
     if spec.softcap:
         yield from (_with_options(spec, case, softcap=30) for case in own)
         yield from _capped(spec, pair)
+    if spec.label_smoothing:
+        yield from (_with_options(spec, case, label_smoothing=0.5) for case in own)
+        yield from _smoothed(spec, pair)
 
 
 def typical_shapes(spec: SoftmaxSpec) -> list[Shape]:

@@ -46,14 +46,14 @@ def expected(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
         for name in ("d_logsumexp", "d_log_prob", "d_loss", "d_entropy")
     )
     d_log_prob = d_log_prob - d_loss
+    smoothing = float(inputs.get("label_smoothing", 0))
+    target = (1 - smoothing) * found.chosen + smoothing / max(found.p.shape[1], 1)
     with np.errstate(all="ignore"):
         log_p = np.where(found.p == 0, 0, found.log_p)
         factor = d_logsumexp - d_log_prob - d_entropy * (log_p + found.entropy)
         terms = np.abs(d_logsumexp) + np.abs(d_log_prob) + np.abs(d_entropy) * (found.entropy - log_p)
-        dx = scale * derivative * (found.p * factor + found.chosen * d_log_prob)
-        bound = scale * (
-            5e-5 * derivative * (found.p * terms + found.chosen * np.abs(d_log_prob)) + FLOOR * (1 + terms)
-        )
+        dx = scale * derivative * (found.p * factor + target * d_log_prob)
+        bound = scale * (5e-5 * derivative * (found.p * terms + target * np.abs(d_log_prob)) + FLOOR * (1 + terms))
     # Where the sum is not finite, p is NaN already.
     dx = np.where(~found.chosen.any(axis=1, keepdims=True) & (d_log_prob != 0), np.nan, dx)
     unused = found.ignored | ((d_logsumexp == 0) & (d_log_prob == 0) & (d_entropy == 0))

@@ -55,6 +55,9 @@ def expected(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
     found = distribution(inputs)
     picked = np.where(found.chosen, found.log_p, 0).sum(axis=1, keepdims=True)
     log_prob = np.where(found.chosen.any(axis=1, keepdims=True), picked, np.nan)
+    if smoothing := float(inputs.get("label_smoothing", 0)):
+        with np.errstate(all="ignore"):
+            log_prob = (1 - smoothing) * log_prob + smoothing * found.log_p.mean(axis=1, keepdims=True)
     logsumexp = scale_of(inputs) * found.x_max + found.log_sum
     every = found._asdict() | {"log_prob": log_prob, "loss": -log_prob, "logsumexp": logsumexp}
     outputs = {each.name: np.where(found.ignored, 0, every[each.name])[:, 0] for each in op_of(spec).outputs}

@@ -77,7 +77,7 @@ class ReducePlan(FusedPlan):
     @property
     def statistics(self) -> tuple[str, ...]:
         """A team merges x at the index too, since only one of its members has read it."""
-        return self.reduction.statistics + ("picked",) * self.has_index
+        return self.reduction.statistics + ("picked",) * self.has_index + self.reduction.optional
 
     @property
     def sweeps(self) -> list[str]:
@@ -88,10 +88,12 @@ class ReducePlan(FusedPlan):
         if self.has_index:
             yield Buffer("startTable", "where each slice starts in a chunk", Length.SLICES, Type.OFFSET)
         yield from (*self._batch_buffers(), *self._team_buffers())
-        if self.spec.entropy and self.shares_tiles and self.chip.needs_scratch:
+        if (self.spec.entropy or self.spec.label_smoothing) and self.shares_tiles and self.chip.needs_scratch:
             yield Buffer("rescaleBuf", "scratch for the merge of a team", Length.PARTIALS, need=Need.TEAM)
         count = len(self.op.outputs)
-        yield Buffer("resultQueue", "the outputs", Length.SLICES, arrays=count, position="VECOUT", slots=Slots.DOUBLE)
+        # The optional statistics take the room of a second buffer, so that a call without them has tiles as large.
+        slots = Slots.ONE if self.reduction.optional else Slots.DOUBLE
+        yield Buffer("resultQueue", "the outputs", Length.SLICES, arrays=count, position="VECOUT", slots=slots)
 
     def _scratch(self) -> Iterator[Buffer]:
         yield from super()._scratch()
