@@ -8,6 +8,7 @@ from typing import cast
 import torch
 
 import codegen
+from codegen.arguments.keywords import checked_scalars
 from codegen.bench import workloads
 from codegen.bench.devices import Device
 from codegen.bench.report import Row
@@ -17,6 +18,7 @@ from codegen.chips import CHIPS
 from codegen.errors import CodegenError
 from codegen.execute.pytorch.calls import TORCH_TYPES
 from codegen.explain.measure import Meter, usual_reduction
+from codegen.ops import op_of
 from codegen.ops.parts import AnyPair, calls_of
 from codegen.ops.softmax import masks
 from codegen.spec import AdjustPair, AdjustSpec, Pair, SoftmaxSpec, Spec
@@ -75,6 +77,7 @@ def _predictor(spec: Spec, target: str) -> Callable[[AnyPair, Tensor, bool], Row
 
     def predict(pair: AnyPair, tensor: Tensor, backward: bool) -> Row:
         scalars = masks.layout(tensor.sizes, masks.usual_sizes(tensor.sizes) if spec.mask else ())
+        scalars |= checked_scalars(spec, op_of(spec).all_options)
         try:
             reduction = usual_reduction(spec)
             figures = meter(backward).measure(cast(Pair, pair), tensor.shape, scalars=scalars, reduction=reduction)

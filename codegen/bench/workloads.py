@@ -10,7 +10,7 @@ from codegen.ops import op_of
 from codegen.ops.softmax import masks
 from codegen.spec import SoftmaxSpec
 
-SCALE, SOFTCAP, LABEL_SMOOTHING = 1 / 0.7, 30.0, 0.1
+SCALE = 1 / 0.7
 MASKED_SHARE = 0.125  # of a mask's elements, or of the rows that adjust_softmax_res fills
 HIDDEN_SIZE = 4096  # of a `linear_` function, unless there are fewer classes
 Results = tuple[torch.Tensor, ...]
@@ -20,8 +20,7 @@ Function = Callable[[torch.Tensor], Results]
 def other_arguments(spec: SoftmaxSpec, x: torch.Tensor, dim: int) -> dict[str, Any]:
     """What the op takes beside x. The index and the mask are random, and the first key is never masked."""
     found: dict[str, Any] = {"scale": SCALE} if spec.scale else {}
-    found |= {"softcap": SOFTCAP} if spec.softcap else {}
-    found |= {"label_smoothing": LABEL_SMOOTHING} if spec.label_smoothing else {}
+    found |= op_of(spec).all_options
     if op_of(spec).takes("index"):
         found["index"] = torch.randint(x.shape[dim], x.shape[:dim] + x.shape[dim + 1 :]).to(x.device)
     if spec.mask:
@@ -98,12 +97,13 @@ def _scores(spec: SoftmaxSpec, x: torch.Tensor, mask: Any) -> Callable[[torch.Te
 
 def _logits(spec: SoftmaxSpec, x: torch.Tensor) -> torch.Tensor:
     """In fp32, which is the type of our results."""
-    z = SOFTCAP * (x.float() / SOFTCAP).tanh() if spec.softcap else x.float()
+    cap = op_of(spec).all_options.get("softcap")
+    z = cap * (x.float() / cap).tanh() if cap else x.float()
     return z * SCALE if spec.scale else z
 
 
 def _loss(spec: SoftmaxSpec, x: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
-    smoothing = LABEL_SMOOTHING if spec.label_smoothing else 0.0
+    smoothing = op_of(spec).all_options.get("label_smoothing", 0.0)
     return torch.nn.functional.cross_entropy(_logits(spec, x), index, label_smoothing=smoothing)
 
 

@@ -24,9 +24,11 @@ def _verify(arguments: Namespace) -> int:
 
 def _explain(arguments: Namespace) -> int:
     from codegen.explain import Options, explain
+    from codegen.ops import KEYWORDS
 
     options = {name: value for name, value in vars(arguments).items() if name != "spec"}
-    explain(load_for_kernels(arguments.spec), Options(**options))
+    scalars = {name: options.pop(name) for name in KEYWORDS if name in options}
+    explain(load_for_kernels(arguments.spec), Options(**options, scalars=scalars))
     return 0
 
 

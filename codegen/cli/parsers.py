@@ -1,11 +1,13 @@
 """The commands' arguments and their help."""
 
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Iterable
 from pathlib import Path
 from textwrap import dedent
 
 from codegen import __version__
 from codegen.ops import KEYWORDS
+from codegen.ops.table import Scalar
 
 _STATUS = "exit status: 0 for success, 1 when --check, verify or bench finds a fault, 2 for a bad spec, input or usage"
 _TARGETS = "ascend950, ascend910b, triton, or a SoC such as Ascend910B4"
@@ -19,6 +21,13 @@ def _parser(command: str, description: str, *examples: str) -> ArgumentParser:
     return ArgumentParser(
         program, description=dedent(description), epilog=epilog, formatter_class=RawDescriptionHelpFormatter
     )
+
+
+def _add_scalars(parser: ArgumentParser, scalars: Iterable[Scalar]) -> None:
+    for scalar in scalars:
+        needs = f" The spec needs `{scalar.when}: true`." if scalar.when else ""
+        text = f"{scalar.meaning}{needs} Default: {'none' if scalar.may_be_none else scalar.default}"
+        parser.add_argument(f"--{scalar.name.replace('_', '-')}", type=type(scalar.default), metavar="N", help=text)
 
 
 def generate() -> ArgumentParser:
@@ -66,10 +75,7 @@ def run() -> ArgumentParser:
     )
     parser.add_argument("--dtype", metavar="D", help="a pair, such as bf16 or fp16_fp32; default: by the input's type")
     parser.add_argument("--index", type=Path, metavar="I", help="each slice's class; log_prob also takes several")
-    for name, scalar in KEYWORDS.items():
-        needs = f" The spec needs `{scalar.when}: true`." if scalar.when else ""
-        text = f"{scalar.meaning}{needs} Default: {'none' if scalar.may_be_none else scalar.default}"
-        parser.add_argument(f"--{name.replace('_', '-')}", type=type(scalar.default), metavar="N", help=text)
+    _add_scalars(parser, KEYWORDS.values())
     parser.add_argument(
         "--mask", type=Path, metavar="M", help="a .npy file that broadcasts to x, for a spec with `mask`"
     )
@@ -118,6 +124,7 @@ def explain() -> ArgumentParser:
     parser.add_argument("--sources", type=Path, metavar="DIR", help="explain this output folder, with its edits")
     parser.add_argument("--backward", action="store_true", help="the gradient's kernels, for a spec with autograd")
     parser.add_argument("--reduction", choices=("mean", "sum", "none"), help="of cross_entropy; default: mean")
+    _add_scalars(parser, (scalar for scalar in KEYWORDS.values() if scalar.is_optional))
     parser.add_argument("--trace", type=Path, metavar="FILE", help="write the predicted timeline, for Perfetto")
     parser.add_argument("--json", action="store_true", dest="as_json", help="print a line of JSON for each shape")
     return parser

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from codegen.arguments.choose import choose_target, named_pair
 from codegen.arguments.files import read_sources
+from codegen.arguments.keywords import check_taken, checked_scalars
 from codegen.arrays import Array, Arrays, rounded
 from codegen.dtypes import DType, Exact
 from codegen.errors import InputError
@@ -17,10 +18,10 @@ from codegen.execute.ascend import AscendProgram, several
 from codegen.execute.program import load_program
 from codegen.generation import generate_target
 from codegen.loading import check_is_spec
-from codegen.ops import KEYWORDS, OPS, op_of
+from codegen.ops import KEYWORDS, op_of
 from codegen.ops.parts import AnyPair, calls_of
 from codegen.ops.softmax.calls import default_axis
-from codegen.ops.table import Operand, Per, Scalar, kernel_pairs
+from codegen.ops.table import Operand, Per, kernel_pairs
 from codegen.spec import SoftmaxSpec, Spec
 from codegen.spec.problems import either
 
@@ -53,10 +54,11 @@ def run(
     target, op = choose_target(spec, target), op_of(spec)
     if unknown := sorted(scalars.keys() - KEYWORDS.keys()):
         raise TypeError(f"run() got an unexpected keyword argument {unknown[0]!r}")
-    keywords = {"index": index, "mask": mask, "max": max, **scalars}
+    keywords = {"index": index, "mask": mask, "max": max}
     given: dict[str, Any] = {name: value for name, value in keywords.items() if value is not None}
     for name in given:
-        _check_taken(spec, name)
+        check_taken(spec, name)
+    checked = checked_scalars(spec, scalars)
     arrays = _operands(spec, given | {op.inputs[0].name: x})
     pair = _closest_pair(spec, arrays) if dtype is None else named_pair(spec.dtypes, dtype)
     pair = _for_the_mask(spec, pair, arrays.get("mask"))
@@ -64,7 +66,6 @@ def run(
     for operand in op.inputs:
         if operand.name in arrays and isinstance(own := operand.dtype(pair), DType):
             typed[operand.name] = rounded(arrays[operand.name], own)
-    checked = {each.name: _scalar(each, given[each.name]) for each in op.keywords if each.name in given}
     call = calls_of(spec).prepare(spec, pair, typed | checked, axis)
     files = generate_target(spec, target) if sources is None else read_sources(spec, target, Path(sources))
     program = load_program(spec, target, files, only=pair)
@@ -101,16 +102,6 @@ def _check_rounding(spec: SoftmaxSpec, given: Arrays, typed: Arrays, result: Any
             )
 
 
-def _check_taken(spec: Spec, name: str) -> None:
-    if op_of(spec).takes(name):
-        return
-    if OPS[spec.op].takes(name):
-        keys = "`mask: keep`, `mask: drop` or `mask: add`" if name == "mask" else f"`{name}: true`"
-        raise InputError(f"{spec.source} takes no `{name}`; add {keys} to it")
-    owners = (op.name for op in OPS.values() if op.takes(name))
-    raise InputError(f"{spec.op} takes no `{name}`; that is for op: {either(owners)}")
-
-
 def _operands(spec: Spec, given: dict[str, Any]) -> Arrays:
     """Only a mask may be left out, as in PyTorch."""
     first, *others = op_of(spec).inputs
@@ -143,17 +134,6 @@ def _array(spec: Spec, operand: Operand, values: ArrayLike, title: str) -> Array
         advice = "for a mask of 0 and 1, use `mask: keep` or `mask: drop`" if is_mask else "convert it with astype"
         raise InputError(f"{title} has type {array.dtype}, not a real floating-point type; {advice}")
     return array
-
-
-def _scalar(scalar: Scalar, value: object) -> Array:
-    if not scalar.is_real:
-        if not isinstance(value, numbers.Integral) or not -(2**63) <= int(value) < 2**63:
-            raise InputError(f"{scalar.name} must be an integer that fits int64, not {value!r}")
-    elif not isinstance(value, numbers.Real) or isinstance(value, bool):
-        raise InputError(f"{scalar.name} must be a number, not {value!r}")
-    elif not scalar.least <= (value.item() if isinstance(value, np.generic) else value) <= scalar.most:  # type: ignore[operator]
-        raise InputError(f"{scalar.name} must be {scalar.rule}, not {value!r}")
-    return np.asarray(value, scalar.dtype.long_name)
 
 
 def _for_the_mask(spec: Spec, pair: AnyPair, mask: Array | None) -> AnyPair:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from rich.console import Console
 from codegen.arguments.choose import choose_target, named_pair, target_name
 from codegen.arguments.chunks import with_chunk
 from codegen.arguments.files import check_can_write, read_sources
+from codegen.arguments.keywords import checked_scalars
 from codegen.arguments.shapes import UserShape, parse_shapes, parse_sizes
 from codegen.chips import CHIPS
 from codegen.errors import InputError
@@ -37,6 +38,7 @@ class Options:
     reduction: str | None = None
     trace: Path | None = None
     as_json: bool = False
+    scalars: Mapping[str, float | None] = field(default_factory=dict)  # such as `softcap`
 
 
 def _mask_sizes(spec: SoftmaxSpec, text: str | None, given: UserShape) -> tuple[int, ...] | None:
@@ -88,10 +90,13 @@ def _reporter(
     if options.reduction and spec.op != "cross_entropy":
         raise InputError(f"--reduction is for op: cross_entropy, and {spec.source} has op: {spec.op}")
     reduction = options.reduction or usual_reduction(spec)
+    scalars = checked_scalars(spec, options.scalars)
     if machine is None:
-        return partial(triton.explain, spec, pair, files=files, backward=options.backward, reduction=reduction)
+        return partial(
+            triton.explain, spec, pair, files=files, backward=options.backward, reduction=reduction, options=scalars
+        )
     meter = Meter(spec, machine.chip, files, backward=options.backward)
-    return partial(ascend.explain, meter, machine, pair, trace_file=options.trace, reduction=reduction)
+    return partial(ascend.explain, meter, machine, pair, trace_file=options.trace, reduction=reduction, options=scalars)
 
 
 def explain(spec: Spec, options: Options) -> None:

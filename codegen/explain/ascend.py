@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from codegen.arguments.shapes import UserShape
-from codegen.arrays import Shape
+from codegen.arrays import Arrays, Shape
 from codegen.chips import CHIPS
 from codegen.errors import InputError
 from codegen.execute import children
@@ -65,9 +65,10 @@ def explain(
     mask: Sequence[int] | None,
     trace_file: Path | None,
     reduction: str,
+    options: Arrays | None = None,
 ) -> dict[str, Any]:
     spec, shape, backward = meter.spec, given.shape, meter.backward
-    scalars = masks.layout(given.sizes, mask or ())
+    scalars = masks.layout(given.sizes, mask or ()) | (options or {})
     spans = trace.SPANS_A_PIPE if trace_file else 0
     found: dict[str, Figures] = {}
     tasks = [lambda: found.update(own=meter.measure(pair, shape, machine, spans, scalars, reduction))]

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from codegen.arguments.shapes import UserShape
+from codegen.arrays import Arrays
 from codegen.errors import InputError
 from codegen.execute.pytorch.views import View
 from codegen.execute.triton import Compiled, TritonProgram
@@ -54,11 +55,14 @@ def explain(
     files: Mapping[str, str] | None = None,
     backward: bool = False,
     reduction: str = "none",
+    options: Arrays | None = None,
 ) -> dict[str, Any]:
     """`files` takes the place of the generated module, such as an edited copy."""
     shape, view = given.shape, View.ordered(given.sizes, given.axis)
     program = TritonProgram(spec, generate_target(spec, "triton") if files is None else files)
-    launches = (program.compile_backward if backward else program.compile)(pair, view, mask=mask, reduction=reduction)
+    keywords = {name: float(value) for name, value in (options or {}).items()}
+    compile_for = program.compile_backward if backward else program.compile
+    launches = compile_for(pair, view, mask=mask, reduction=reduction, options=keywords)
     if not launches:
         raise InputError(f"the module launches no kernel for {shape}")
     first = launches[0]

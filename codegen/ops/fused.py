@@ -21,7 +21,7 @@ SOFTCAP = Scalar(
     least=1e-36,  # these limits keep its double and its reciprocal in fp32's normal range
     most=1e36,
     rule="positive, from 1e-36 to 1e36",
-    is_optional=True,
+    typical=30.0,
 )
 
 # The backward needs x_max and log_sum apart, because in their sum a large max would round log_sum away.

@@ -84,12 +84,17 @@ class Scalar(Argument):
     most: float = math.inf
     rule: str = ""  # its range in words, after "must be"
     divides: str = ""  # in the launcher's C++
-    is_optional: bool = False  # its default, 0, leaves a step out
+    # For one whose default, 0, leaves a step out: a value with which `verify` and `bench` take that step.
+    typical: float | None = None
     is_keyword: bool = True  # of `run` and of the PyTorch functions. Those work out any other from their tensors
 
     @property
     def is_real(self) -> bool:
         return self.dtype is DType.FP32
+
+    @property
+    def is_optional(self) -> bool:
+        return self.typical is not None
 
     @property
     def may_be_none(self) -> bool:
@@ -172,6 +177,11 @@ class Op:
     @property
     def keywords(self) -> tuple[Scalar, ...]:
         return tuple(scalar for scalar in self.scalars if scalar.is_keyword)
+
+    @property
+    def all_options(self) -> dict[str, float]:
+        """The keywords of a call that leaves no step out."""
+        return {scalar.name: scalar.typical for scalar in self.scalars if scalar.typical is not None}
 
     @property
     def inputs(self) -> tuple[Operand, ...]:

@@ -66,6 +66,16 @@ def scales(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> No
     _refuses_gradients(partial(as_if_it_varied, x))
 
 
+def options(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
+    function, x = sample(module, device, spec, pair)
+    for scalar in (each for each in op_of(spec).scalars if each.is_optional):
+        for value in scalar.bad_values + (0,) * scalar.may_be_none:
+            raises(ValueError, f"{scalar.name} must be", partial(function, x, **{scalar.name: value}))
+        raises(TypeError, f"{scalar.name} must be", partial(function, x, **{scalar.name: torch.ones(())}))
+        unused = {scalar.name: None if scalar.may_be_none else 0}
+        _agree(f"the default {scalar.name}", spec, x, function, partial(function, **unused))
+
+
 def masks(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
     """Each form of a mask gives what its contiguous expansion does, which the cases check."""
     function, x = sample(module, device, spec, pair)
@@ -289,7 +299,7 @@ def shards(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> No
     rows = [[0, 1, 2, 3, 4], [0, 1, 2, -math.inf, -math.inf], [5, 1, 2, 3, 4], [math.nan] * 5, [1e4, 0, 0, 1e4, 0]]
     x = torch.tensor([*rows, rows[0], rows[0]], device=device, dtype=TORCH_TYPES[pair.input])
     index = torch.tensor([4, 1, 3, -100, 0, 5, -2], device=device)  # no rank has the last two
-    options = {"index": index} | ({"scale": 0.5} if spec.scale else {})
+    options = {"index": index} | ({"scale": 0.5} if spec.scale else {}) | ({"softcap": 3} if spec.softcap else {})
     sent: dict[int, torch.Tensor] = {}
 
     def all_gather(gathered: list[torch.Tensor], ours: torch.Tensor, group: int) -> None:

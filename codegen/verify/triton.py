@@ -185,6 +185,7 @@ def _usages(program: ModuleProgram) -> dict[str, str]:
         ("another chip, and a failed launch", "package_usage.failing", not is_triton),
         ("views", "forms.adjusted_views", not reduces),
         ("forms of scale", "forms.scales", spec.scale),
+        ("forms of options", "forms.options", bool(program.op.all_options)),
         ("forms of mask", "forms.masks", spec.hides_elements),
         ("forms of index", "forms.indices", program.op.takes("index")),
         ("forms of gradient", "forms.gradients", spec.autograd),
@@ -299,6 +300,12 @@ def compiled(program: TritonProgram) -> Iterator[tuple[str, Shape, Compiled]]:
             yield from _labelled(pair, view, program.compile(pair, view))
         for view in [*typical, *others[:1] * first] if spec.autograd else ():
             yield from _labelled(pair, view, program.compile_backward(pair, view))
+    if options := program.op.all_options:  # Triton compiles other kernels for a call that uses them
+        pair = spec.dtypes[0]
+        for view in cases.typical_shapes(spec):
+            yield from _labelled(pair, view, program.compile(pair, view, options=options))
+            if spec.autograd:
+                yield from _labelled(pair, view, program.compile_backward(pair, view, options=options))
     if spec.op == "cross_entropy":
         pair = spec.dtypes[0]
         yield from _labelled(pair, MANY_LOSSES, program.compile(pair, MANY_LOSSES, reduction="mean"))

@@ -88,6 +88,8 @@ INDEX = np.zeros((2, 4, 5), int)
         ("log_prob", {"index": INDEX, "ignore_index": 2**63}, "fits int64"),
         *(("log_prob", {"index": INDEX, "scale": bad}, "scale must be") for bad in (0, -1, np.nan, 1e39, 1e-37, "2")),
         ("log_prob", {"index": INDEX, "mask": X > 0}, "that is for op: softmax or log_softmax"),
+        ("cross_entropy", {"index": INDEX, "softcap": 30}, "add `softcap: true`"),
+        ("log_prob", {"index": INDEX, "label_smoothing": 0.1}, "that is for op: cross_entropy"),
         ("cross_entropy", {"index": INDEX, "scale": 2}, "add `scale: true`"),
         ("auto", {"index": INDEX}, "that is for op: log_prob or cross_entropy"),
         ("auto", {"mask": X > 0}, "add `mask: keep`"),

@@ -112,6 +112,8 @@ OTHER_OPTIONS = ("scale", "batch_invariant", "autograd", "torch_npu")
 FUSED_OR_MASKED = [
     *({"op": op} for op in ("logsumexp", "cross_entropy", "log_prob")),
     {"op": "log_prob", "entropy": True},
+    {"op": "log_prob", "entropy": True, "softcap": True},
+    {"op": "cross_entropy", "softcap": True, "label_smoothing": True},
     {"mask": "add"},
     {"causal": True},
     {"op": "log_softmax", "mask": "keep", "causal": True, "adjust": "{from: -inf, to: 0}"},

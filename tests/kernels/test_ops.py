@@ -14,6 +14,7 @@ from codegen.verify import ascend, triton
 ZEROED = "{from: -inf, to: 0}"
 FILLED = "{from: [lowest, -inf], to: -0.5}"
 LOG_PROB = {"op": "log_prob", "entropy": True, "scale": True}
+OPTIONS = {"op": "cross_entropy", "softcap": True, "label_smoothing": True}
 ATTENTION = {"scale": True, "mask": "drop", "causal": True, "adjust": ZEROED}
 
 
@@ -41,9 +42,10 @@ def test_a_forward_and_its_backward_on_ascend(target, keys):
     ("target", "keys"),
     [
         ("ascend950", {"op": "logsumexp", "dtypes": "fp32", "scale": True, "autograd": True}),
+        ("ascend950", OPTIONS | {"dtypes": "fp32", "autograd": True}),
         pytest.param("ascend910b", {"op": "logsumexp", "dtypes": "bf16"}, marks=pytest.mark.full),
         pytest.param("ascend950", {"op": "cross_entropy", "dtypes": "fp16"}, marks=pytest.mark.full),
-        ("ascend910b", {"op": "cross_entropy", "dtypes": "fp32", "autograd": True}),
+        ("ascend910b", OPTIONS | {"dtypes": "fp32", "autograd": True}),
         ("ascend950", {"dtypes": "fp32", "mask": "add", "scale": True, "batch_invariant": True, "autograd": True}),
         # The backward must tell a slice of NaN from a filled one, on a chip where a NaN is not unequal to anything.
         ("ascend910b", {"op": "log_softmax", "dtypes": "fp16", "mask": "add", "autograd": True, "adjust": FILLED}),
@@ -64,7 +66,7 @@ def test_the_values_alone_on_ascend(target, keys):
     [
         LOG_PROB | {"dtypes": "bf16"},
         {"op": "logsumexp", "dtypes": "fp16"},
-        {"op": "cross_entropy", "dtypes": "fp32", "batch_invariant": True},
+        OPTIONS | {"dtypes": "fp32", "batch_invariant": True},
         ATTENTION | {"dtypes": "fp32"},
         {"op": "log_softmax", "dtypes": "bf16", "mask": "add", "scale": True},
     ],
@@ -76,6 +78,7 @@ def test_on_triton(keys):
     dearer = ["gradient, view: transposed", "small tiles: one row", "gradient, small tiles: unaligned rows"]
     dearer += ["forms of scale", "forms of mask", "forms of index", "keepdim", "mean and sum", "shards of a group"]
     dearer += ["long rows under vmap", "a result with no gradient", "class weights", "several indices"]
+    dearer += ["forms of options"]
     chosen = [check for check in checks if check.shape.size <= 20 and check.cost <= 4096]
     chosen += [check for check in checks if check.name == "batch invariance" and check.shape.r in (5, 203)]
     passes([*chosen, *{check.name: check for check in checks[::-1] if check.name in dearer}.values()])

@@ -25,6 +25,10 @@ MASKED = [
     for op, mask, causal in product(SOFTMAXES, [None, "keep", "drop", "add"], [False, True])
 ]
 FUSED = [{"op": "logsumexp"}, {"op": "cross_entropy"}, {"op": "log_prob"}, {"op": "log_prob", "entropy": True}]
+FUSED += [
+    {"op": "log_prob", "entropy": True, "softcap": True},
+    {"op": "cross_entropy", "softcap": True, "label_smoothing": True},
+]
 SCALED_AND_INVARIANT = [keys | {"scale": True, "batch_invariant": True} for keys in FUSED + MASKED]
 COMBINATIONS = PLAIN + FUSED + [keys for keys in MASKED if keys["mask"] or keys["causal"]] + SCALED_AND_INVARIANT
 TARGETS = [*CHIPS, "triton"]

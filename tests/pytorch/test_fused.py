@@ -297,3 +297,24 @@ def test_cuda_graphs_of_torch_compile_do_not_keep_an_old_scale(load):
     compiled = torch.compile(lambda x, scale: 2 * log_prob(x + 1, index, scale=scale).entropy, mode="reduce-overhead")
     for scale in (0.5, 0.5, 0.5, 0.7, 0.9, 1.1, 1.3, 1.5):
         close(compiled(x, scale), 2 * exact_log_prob(x + 1, index, scale=scale)[2])
+
+
+@pytest.mark.other_specs
+def test_softcap_and_label_smoothing(build, device):
+    ours = build(op="cross_entropy", dtypes="fp32", scale=True, softcap=True, label_smoothing=True, autograd=True)
+    x = 20 * torch.randn(6, 70, device=device)
+    target = torch.tensor([3, 0, -100, 69, 5, 5], device=device)
+    x[1, 7] = x[2, 1] = -INF
+
+    def exact(x, softcap=None, **keywords):
+        z = torch.where(x == -INF, x.detach(), softcap * (x / softcap).tanh()) if softcap else x
+        return functional.cross_entropy(0.7 * z, target.cpu(), **keywords)
+
+    compiled = torch.compile(ours.cross_entropy, fullgraph=True, dynamic=True, backend="aot_eager")
+    for keywords in ({}, {"softcap": 30}, {"label_smoothing": 0.1}, {"softcap": 5.0, "label_smoothing": 0.3}):
+        for function, reduction in ((ours.cross_entropy, "none"), (compiled, "mean")):
+            leaf, wide = x.clone().requires_grad_(), x.cpu().double().requires_grad_()
+            got = function(leaf, target, scale=0.7, reduction=reduction, **keywords)
+            want = exact(wide, reduction=reduction, **keywords)
+            close(got, want.detach())
+            gradient_close(*torch.autograd.grad(got.sum(), leaf), *torch.autograd.grad(want.sum(), wide))

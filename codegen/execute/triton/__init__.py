@@ -70,9 +70,12 @@ class TritonProgram(ModuleProgram):
         architecture: str = "sm_90",
         mask: Sequence[int] | None = None,
         reduction: str = "none",
+        options: Mapping[str, float] | None = None,
     ) -> list[Compiled]:
         """`mask` is the mask's sizes. By default it broadcasts over the heads."""
-        return self._compile(architecture, self.spec, pair, self._view(pair, shape), mask, reduction, False)
+        return self._compile(
+            architecture, self.spec, pair, self._view(pair, shape), mask, reduction, options or {}, False
+        )
 
     def compile_backward(
         self,
@@ -81,9 +84,12 @@ class TritonProgram(ModuleProgram):
         architecture: str = "sm_90",
         mask: Sequence[int] | None = None,
         reduction: str = "none",
+        options: Mapping[str, float] | None = None,
     ) -> list[Compiled]:
         """A view is that of the backward's first input, which is dy or x."""
-        return self._compile(architecture, self.spec, pair, self._view(pair, shape), mask, reduction, True)
+        return self._compile(
+            architecture, self.spec, pair, self._view(pair, shape), mask, reduction, options or {}, True
+        )
 
     def _view(self, pair: AnyPair, shape: Shape | View) -> View:
         if isinstance(shape, View):

@@ -74,6 +74,7 @@ def compile_for(
     view: View,
     mask: Sequence[int] | None,
     reduction: str,
+    options: dict[str, float],
     backward: bool,
 ) -> list[Any]:
     """Calls the module's function on tensors that have no memory."""
@@ -96,7 +97,7 @@ def compile_for(
         return torch.empty(sizes, dtype=dtype, device="meta")
 
     tensors = {operand.name: meta(operand) for operand in op.inputs}
-    arguments = tensors | ({} if reduction == "none" else {"reduction": reduction})
+    arguments = tensors | options | ({} if reduction == "none" else {"reduction": reduction})
     if not backward:
         return compile_launches(lambda: call(module, spec, pair, arguments, view.dim), architecture)
     x = tensors["x"].requires_grad_()

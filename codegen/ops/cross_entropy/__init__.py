@@ -13,7 +13,7 @@ LABEL_SMOOTHING = Scalar(
     least=0.0,
     most=1.0,
     rule="from 0 to 1",
-    is_optional=True,
+    typical=0.1,
 )
 _SCALARS = (LABEL_SMOOTHING, SCALE, SOFTCAP, IGNORE_INDEX)
 
