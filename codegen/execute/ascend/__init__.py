@@ -18,6 +18,7 @@ from codegen.dtypes import DType
 from codegen.errors import KernelFault, Refused
 from codegen.execute import children
 from codegen.execute.build import build
+from codegen.machines import Machine
 from codegen.ops import op_of
 from codegen.ops.parts import AnyPair, Cases, Reference, calls_of, cases_of, reference_of
 from codegen.ops.softmax import masks
@@ -47,7 +48,7 @@ class Platform:
 
     @staticmethod
     def of(chip: Chip) -> "Platform":
-        return Platform(chip.ub_size, chip.cores)
+        return Platform(chip.ub_size, chip.cores, l2_size=Machine(chip).l2_bytes)
 
     def __str__(self) -> str:
         reading = ", under the documents' other reading" * self.other_reading
