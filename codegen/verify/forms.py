@@ -251,7 +251,8 @@ def weights(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> N
         wanted = _with_gradient(spec, partial(torch.nn.functional.cross_entropy, **keywords), x.cpu().double())
         for got, want in zip(_with_gradient(spec, ours, x), wanted, strict=True):
             _exact(f'a weight with reduction="{reduction}"', got, want)
-    same("a bad target with a weight", module.cross_entropy(x, target + 3, weight), weight[0] * math.nan)
+    spoilt = _with_gradient(spec, lambda t: module.cross_entropy(t, target.abs() + 3, weight, reduction="sum"), x)
+    assert all(each.isnan().all() for each in spoilt), "[wrong-value] bad targets with a weight do not give NaN"
     raises(TypeError, "weight", partial(module.cross_entropy, x, target, weight.long()))
     raises(ValueError, "weight must be [3]", partial(module.cross_entropy, x, target, weight[:2]))
     raises(ValueError, "weight is on", partial(module.cross_entropy, x, target, weight.to("meta")))
