@@ -30,7 +30,9 @@ template <typename T>
 constexpr Cost LOGARITHM = ITERATING<T, 15>;
 // Only the latency of a sum is published. A maximum is taken to have the same.
 template <typename T>
-constexpr Cost ACROSS_LANES{Unit::REDUCTION, std::is_integral_v<T> ? 13 : sizeof(T) == 2 ? 21 : 19};
+constexpr Cost ACROSS_LANES{Unit::REDUCTION, std::is_integral_v<T> ? 13
+                                             : sizeof(T) == 2      ? 21
+                                                                   : 19};
 
 // dst = operation(a, b) in each enabled lane. The others become zero, or with MERGING stay as they are.
 template <typename T, MaskMergeMode MODE, typename Operation>
