@@ -139,3 +139,13 @@ def test_compile_and_export_keep_the_mean_and_the_weights(load, device):
     for program in (compiled, torch.export.export(Loss(), tuple(inputs)).module()):
         for got, want in zip(with_gradient(program, *inputs), with_gradient(Loss(), *inputs), strict=True):
             close(got, want)
+
+
+@pytest.mark.other_specs
+def test_label_smoothing_has_its_mean_but_takes_no_weight(build, device):
+    cross_entropy = build(op="cross_entropy", dtypes="fp32", label_smoothing=True, autograd=True).cross_entropy
+    x, target, weight = (each.to(device) for each in (torch.randn(3, 5), torch.tensor([4, -100, 1]), torch.rand(5)))
+    agree(cross_entropy, x, target, label_smoothing=0.2)
+    agree(cross_entropy, x, target, weight, label_smoothing=0.0)
+    with pytest.raises(ValueError, match="weight and label_smoothing"):
+        cross_entropy(x, target, weight, label_smoothing=0.2)

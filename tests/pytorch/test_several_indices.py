@@ -105,3 +105,15 @@ def test_vmap_compile_and_export(load, device):
     compiled = torch.compile(Loss(), fullgraph=True, dynamic=True, backend="aot_eager")
     for program in (compiled, torch.export.export(Loss(), (x, index)).module()):
         close(torch.autograd.grad(program(leaf := x.clone().requires_grad_(), index), leaf)[0], want)
+
+
+@pytest.mark.other_specs
+def test_with_a_softcap(build, device):
+    log_prob = build(
+        op="log_prob", dtypes="[fp32, bf16]", entropy=True, scale=True, softcap=True, autograd=True
+    ).log_prob
+    x = 9 * torch.randn(3, 6, 2)
+    for t, softcap in [(x, 5.0), (x.bfloat16(), 30.0), (x, None)]:
+        check(log_prob, t, random_index(x, 1, 7), device, dim=1, scale=1.5, softcap=softcap)
+    hidden = log_prob(torch.tensor([0, -INF], device=device), torch.tensor([1, 0], device=device), softcap=2.0)
+    close(hidden.log_prob, [-INF, 0])
