@@ -88,7 +88,7 @@ class ReducePlan(FusedPlan):
         if self.has_index:
             yield Buffer("startTable", "where each slice starts in a chunk", Length.SLICES, Type.OFFSET)
         yield from (*self._batch_buffers(), *self._team_buffers())
-        if (self.spec.entropy or self.spec.label_smoothing) and self.shares_tiles and self.chip.needs_scratch:
+        if self.spec.entropy and self.shares_tiles and self.chip.needs_scratch:
             yield Buffer("rescaleBuf", "scratch for the merge of a team", Length.PARTIALS, need=Need.TEAM)
         count = len(self.op.outputs)
         # The optional statistics take the room of a second buffer, so that a call without them has tiles as large.

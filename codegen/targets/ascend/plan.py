@@ -226,8 +226,14 @@ class Plan(ABC):
 
     @property
     def statistics(self) -> tuple[str, ...]:
-        """The arrays of `Stats`, which a team merges."""
+        """The arrays of `Stats`."""
         return self.reduction.statistics
+
+    @property
+    def recorded(self) -> tuple[str, ...]:
+        """Those in the record that a team's member writes. The optional ones take a second round."""
+        optional = self.op.reduction.optional if self.op.reduction else ()
+        return tuple(name for name in self.statistics if name not in optional)
 
     def statistic_buffer(self, statistic: str) -> str:
         return f"x{statistic.title()}Buf"
@@ -239,7 +245,7 @@ class Plan(ABC):
 
     def _team_buffers(self) -> Iterator[Buffer]:
         if self.shares_tiles:
-            count = len(self.statistics)
+            count = len(self.recorded)
             for name, holds, length, position in (
                 ("ownQueue", "this core's record", Length.STATS, "VECOUT"),
                 ("teamQueue", "the records of its team", Length.PARTIALS, "VECIN"),
