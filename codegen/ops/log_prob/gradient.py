@@ -6,7 +6,7 @@ from codegen.arrays import Arrays, rounded
 from codegen.dtypes import DType
 from codegen.ops import op_of
 from codegen.ops.bounds import FLOOR, compare_gradient
-from codegen.ops.log_prob.reference import distribution, scores
+from codegen.ops.log_prob.reference import CAP_BOUND, distribution, scores
 from codegen.ops.softmax.reference import scale_of
 from codegen.spec import Pair, SoftmaxSpec
 
@@ -54,6 +54,8 @@ def expected(spec: SoftmaxSpec, pair: Pair, inputs: Arrays) -> Arrays:
         terms = np.abs(d_logsumexp) + np.abs(d_log_prob) + np.abs(d_entropy) * (found.entropy - log_p)
         dx = scale * derivative * (found.p * factor + target * d_log_prob)
         bound = scale * (5e-5 * derivative * (found.p * terms + target * np.abs(d_log_prob)) + FLOOR * (1 + terms))
+        if inputs.get("softcap"):  # the x_max that `saved` gives may differ from a kernel's own, and shifts each ln(p)
+            bound += scale * derivative * found.p * np.abs(d_entropy * scale * found.x_max) * CAP_BOUND
     # Where the sum is not finite, p is NaN already.
     dx = np.where(~found.chosen.any(axis=1, keepdims=True) & (d_log_prob != 0), np.nan, dx)
     unused = found.ignored | ((d_logsumexp == 0) & (d_log_prob == 0) & (d_entropy == 0))
