@@ -20,6 +20,7 @@ PARTS: dict[str, Callable[[Machine], Columns]] = {
     "masks": attention.table,
     "backward": vendor.backward,
     "log_prob": fused.log_prob,
+    "options": fused.options,
     "batch_invariant": fused.invariance,
     "assumptions": vendor.assumptions,
     "tiling": tiling.table,

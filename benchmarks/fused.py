@@ -1,8 +1,9 @@
-"""On Ascend: the predicted time of `log_prob` against that of a copy, and what `batch_invariant` costs."""
+"""On Ascend: the predicted time of `log_prob` against that of a copy, and what the fused ops' options cost."""
 
 from benchmarks.shapes import spec_named
 from benchmarks.tables import Columns
 from codegen.arguments.choose import named_pair
+from codegen.arguments.keywords import checked_scalars
 from codegen.arrays import Shape
 from codegen.explain.measure import Meter
 from codegen.machines import Machine
@@ -29,6 +30,22 @@ def log_prob(machine: Machine) -> Columns:
             time = meter.measure(pair, shape, machine).predicted_us
             rows[str(shape)] += [f"{time:.1f}", f"{time / meter.copy_us(pair, shape, machine):.2f}"]
     return Columns(["forward us", "/ copy", "backward us", "/ copy"], rows)
+
+
+def options(machine: Machine) -> Columns:
+    plain = spec_named("cross_entropy")
+    with_keys = plain.model_copy(update={"softcap": True, "label_smoothing": True})
+    pair, shapes = named_pair(plain.dtypes, "bf16"), SHAPES[::2] + SHAPES[5:6]
+    calls = [checked_scalars(with_keys, given) for given in ({}, {"softcap": 30}, {"label_smoothing": 0.1})]
+    ratios: dict[Shape, list[list[str]]] = {shape: [] for shape in shapes}
+    for backward in (False, True):
+        before, after = (Meter(spec, machine.chip, backward=backward) for spec in (plain, with_keys))
+        for shape in shapes:
+            usual = before.measure(pair, shape, machine).predicted_us
+            times = (after.measure(pair, shape, machine, scalars=call).predicted_us for call in calls)
+            ratios[shape].append([f"{time / usual:.2f}" for time in times])
+    rows = {str(shape): [", ".join(cell) for cell in zip(*both, strict=True)] for shape, both in ratios.items()}
+    return Columns(["unused", "softcap", "smoothing"], rows)
 
 
 def invariance(machine: Machine) -> Columns:
