@@ -121,6 +121,10 @@ def options(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> N
             if reduction:
                 weights = torch.linspace(0, 2, 11).to(device)
                 Expected(module, spec, head, index, 1, weight=weights, **reduction).check("with class weights", head)
+        if spec.op == "log_prob":
+            several = torch.stack([index, index.flip(1) % 11, index], -1)
+            several[0, 2] = -100
+            Expected(module, spec, head, several, 1, **_reals(spec)).check("several indices", head)
         plain = [*head[:2], None]
         expected = Expected(module, spec, plain, index.clamp(min=0).int(), 1, ignore_index=3)
         expected.check("a frozen weight", plain, "linear_weight")

@@ -129,6 +129,33 @@ def test_tokens_that_the_data_chooses_can_be_compiled_and_exported(kind, ours, d
     assert_close(torch.export.export(Kept(), tuple(given)).module()(*given), want[0])
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["log_prob"])
+def test_several_indices_can_be_compiled(kind, ours, target, device):
+    module = module_of(kind, target)
+
+    def loss(hidden, weight, bias, index):
+        found = module.linear_log_prob(hidden, weight, index, linear_bias=bias)
+        return found.log_prob.sin().sum() + found.logsumexp.sum()
+
+    def whole(hidden, weight, bias, index):
+        z = functional.linear(hidden, weight, bias)
+        return z.log_softmax(-1).gather(-1, index).sin().sum() + z.logsumexp(-1).sum()
+
+    given = *inputs(device)[:3], torch.randint(11, (6, 5)).to(device)
+    assert_close(step(torch.compile(loss, fullgraph=True, backend="aot_eager"), *given), step(whole, *given))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_derivative_that_it_lacks_is_an_error(kind, ours, device):
+    hidden, *others = inputs(device)
+    with pytest.raises(RuntimeError):
+        torch.func.grad(ours)(hidden, *others)
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(RuntimeError):
+        ours(torch.autograd.forward_ad.make_dual(hidden, hidden), *others)
+
+
 def error(got, want):
     return ((got.cpu().double() - want).norm() / want.norm()).item()
 
