@@ -43,8 +43,8 @@ import transformers  # noqa: E402  # only now, so that it finds the NPU's stand-
 
 def head_of(model: Any) -> dict[str, Any]:
     """What makes logits of the hidden states. Add `scale` for a model that scales its logits, as Granite does."""
-    layer = model.get_output_embeddings()
-    return {"linear_weight": layer.weight, "linear_bias": layer.bias}
+    layer, softcap = model.get_output_embeddings(), getattr(model.config, "final_logit_softcapping", None)
+    return {"linear_weight": layer.weight, "linear_bias": layer.bias, "softcap": softcap}
 
 
 def fused_forward(

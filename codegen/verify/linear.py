@@ -213,6 +213,9 @@ def errors(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> No
         raises(ValueError, name, partial(call, **{name: -1.0}))
     if spec.op == "cross_entropy":
         raises(ValueError, "reduction", partial(call, reduction="max"))
+        raises(ValueError, "weight must be [11]", partial(call, weight=bias[:1]))
+    if spec.label_smoothing:
+        raises(ValueError, "label_smoothing", partial(call, weight=bias, label_smoothing=0.1))
     weight.requires_grad_()
     if not spec.autograd:
         raises(RuntimeError, "autograd: true", call)

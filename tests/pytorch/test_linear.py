@@ -41,10 +41,11 @@ def ours(kind, target, device, monkeypatch):
     return loss
 
 
-def eager(kind, hidden, weight, bias, index, scale=1.0):
-    z = functional.linear(hidden, weight, bias).float() * scale
+def eager(kind, hidden, weight, bias, index, scale=1.0, softcap=None, **options):
+    x = functional.linear(hidden, weight, bias).float()
+    z = scale * (softcap * (x / softcap).tanh() if softcap else x)
     if kind != "log_prob":
-        return functional.cross_entropy(z, index, reduction=kind).square().sum()
+        return functional.cross_entropy(z, index, reduction=kind, **options).square().sum()
     spread = z.logsumexp(-1) * -(z.softmax(-1) * z.log_softmax(-1)).sum(-1)
     return ((-functional.cross_entropy(z, index, reduction="none")).sin() + spread * (index >= 0)).sum()
 
@@ -84,8 +85,11 @@ def test_a_spec_with_no_backward_and_no_options(op, build, device):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_any_loss_has_pytorchs_gradients_also_when_checkpointed(kind, ours, device):
-    given = inputs(device)
-    want = step(partial(eager, kind), *given)
+    given, options = (
+        inputs(device),
+        {"softcap": 2.0} | ({"scale": 1.5} if kind == "log_prob" else {"label_smoothing": 0.1}),
+    )
+    want, ours = step(partial(eager, kind), *given, **options), partial(ours, **options)
     for loss in (ours, *(partial(checkpoint, ours, use_reentrant=each) for each in (False, True))):
         assert_close(step(loss, *given), want)
 
@@ -109,7 +113,10 @@ def test_one_compiled_graph_serves_any_number_of_chunks(kind, backend, ours, dev
     torch.compiler.reset()
     compiled = torch.compile(ours, fullgraph=True, dynamic=True, backend=backend)
     for number, (tokens, scale) in enumerate([(6, 0.7), (13, 1.5)]):
-        given, options = inputs(device, tokens), {"scale": scale} if kind == "log_prob" else {}
+        given, options = (
+            inputs(device, tokens),
+            {"softcap": 2.0} | ({"scale": scale} if kind == "log_prob" else {"label_smoothing": 0.1}),
+        )
         with torch.compiler.set_stance("fail_on_recompile" if number else "default"):
             assert_close(step(compiled, *given, **options), step(partial(eager, kind), *given, **options))
 
@@ -154,6 +161,18 @@ def test_a_derivative_that_it_lacks_is_an_error(kind, ours, device):
         torch.func.grad(ours)(hidden, *others)
     with torch.autograd.forward_ad.dual_level(), pytest.raises(RuntimeError):
         ours(torch.autograd.forward_ad.make_dual(hidden, hidden), *others)
+
+
+@pytest.mark.full
+def test_a_token_keeps_its_bits_in_any_batch_if_its_logits_do(build, device, monkeypatch):
+    module = build(op="log_prob", dtypes="fp32", linear=True, entropy=True, batch_invariant=True)
+    monkeypatch.setattr(module, "CHUNK_CLASSES", 7)
+    hidden, weight = (torch.randint(-9, 10, (rows, 8)).to(device) / 8 for rows in (37, 100))
+    index = torch.randint(100, (37,)).to(device)
+    whole = module.linear_log_prob(hidden, weight, index)
+    for tokens in (slice(1), slice(30, 37)):
+        alone = module.linear_log_prob(hidden[tokens], weight, index[tokens])
+        assert_close(list(alone), [result[tokens] for result in whole], rtol=0, atol=0)
 
 
 def error(got, want):
