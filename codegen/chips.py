@@ -40,6 +40,7 @@ class Chip:
     target: str
     title: str
     socs: str  # a pattern for CANN's names of its SoCs, in lower case, without "ascend", `_` and `-`
+    compute_units: tuple[str, ...]  # what an operator project calls its families of SoCs
     arch: int  # __NPU_ARCH__; the compiler calls it dav-<arch>
     folder: str  # CANN's name for the folder of this architecture's kernels
     ub_size: int  # bytes of UB that a kernel may allocate
@@ -66,6 +67,7 @@ ASCEND950 = Chip(
     target="ascend950",
     title="Ascend 950",
     socs="950(pr|dt)?|950(pr|dt)95[0-9a-z]{2}x?|91095([0-9a-z]{2})?",  # CANN 8.5 calls it Ascend910_95
+    compute_units=("ascend950",),
     arch=3510,
     folder="dav310",
     ub_size=253952,
@@ -98,6 +100,7 @@ ASCEND910B = Chip(
     target="ascend910b",
     title="Atlas A2/A3",
     socs="910b(1|2|2c|3|4|41)|91093([0-9]{2})?|910c",  # the SoC Ascend910B, with no number, is an older chip
+    compute_units=("ascend910b", "ascend910_93"),
     arch=2201,
     folder="dav220",
     ub_size=188416,  # the last 8 KiB are left to Select

@@ -3,8 +3,8 @@
 from codegen.chips import CHIPS
 from codegen.ops.table import kernel_pairs
 from codegen.rendering import render
-from codegen.spec import Spec
-from codegen.targets.ascend import names
+from codegen.spec import SoftmaxSpec, Spec
+from codegen.targets.ascend import aclnn, names
 
 NAME = "README.md"
 
@@ -18,6 +18,7 @@ def generate(spec: Spec) -> str:
         backwards=names.kernels(spec)[1:],
         entries=[names.entry(spec, pair) for pair in kernel_pairs(spec)],
         losses=names.losses(spec),
+        operators=aclnn.operators(spec) if isinstance(spec, SoftmaxSpec) and spec.aclnn else [],
         package=names.package(spec),
         launch_header=names.launch_header(spec),
     )

@@ -140,6 +140,7 @@ class SoftmaxSpec(Frozen):
     linear: Switch = Field(False, description="Adds the PyTorch function that starts from hidden states and a weight.")
     autograd: Switch = Field(False, description="Adds backward kernels to every target.")
     torch_npu: Switch = Field(False, description="Each Ascend folder also becomes a PyTorch package.")
+    aclnn: Switch = Field(False, description="Each Ascend folder also gets a CANN custom operator project.")
     name: Name = ""
     license_header: Licence = ""
     source: SkipJsonSchema[str] = ""  # the spec's file name, without its folder; the loader sets it
@@ -238,6 +239,7 @@ class AdjustSpec(Frozen):
     batch_invariant: ClassVar[bool] = False
     linear: ClassVar[bool] = False
     autograd: ClassVar[bool] = False
+    aclnn: ClassVar[bool] = False
     is_fused: ClassVar[bool] = False
     hides_elements: ClassVar[bool] = False
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from codegen.dtypes import DType
 from codegen.spec.model import Adjust, AdjustSpec, SoftmaxSpec, Spec, bits_of
+from codegen.spec.operator_names import objection
 from codegen.spec.problems import KeyPath
 from codegen.spec.spellings import FUSED_OPS
 
@@ -14,7 +15,7 @@ _ONLY_FOR: dict[str, tuple[str, ...]] = {
     "softcap": FUSED_OPS,
     "label_smoothing": ("cross_entropy",),
     "linear": ("log_prob", "cross_entropy"),
-    **dict.fromkeys(("mask", "causal", "adjust"), ("softmax", "log_softmax")),
+    **dict.fromkeys(("mask", "causal", "adjust", "aclnn"), ("softmax", "log_softmax")),
 }
 _ONLY_WITH_AUTO = ("scale", "mask", "causal", "batch_invariant")
 
@@ -35,6 +36,8 @@ def conflicts(spec: Spec) -> Iterator[Conflict]:
     yield from _outputs(spec)
     yield from _options(spec)
     yield from _chunk(spec)
+    if spec.aclnn and not spec.is_fused:
+        yield from _operator(spec)
     if spec.adjust:
         yield from _maxima(spec.adjust, [pair.input for pair in spec.dtypes], in_softmax=True)
 
@@ -63,6 +66,17 @@ def _options(spec: SoftmaxSpec) -> Iterator[Conflict]:
         yield Conflict(("linear",), text, ("targets", "torch_npu"))
     if (needing := needing_auto(spec)) and spec.algorithm != "auto":
         yield Conflict(("algorithm",), f"`{needing[0]}` works only with algorithm: auto; write that instead")
+
+
+def _operator(spec: SoftmaxSpec) -> Iterator[Conflict]:
+    if spec.targets == ("triton",):
+        text = "there is no Ascend folder to make an operator of; add ascend950 or ascend910b to targets"
+        yield Conflict(("aclnn",), text, ("targets",))
+    if spec.hides_elements:
+        key = "mask" if spec.mask else "causal"
+        yield Conflict(("aclnn",), f"the operator does not take `{key}`; remove one of the two keys")
+    if text := objection(spec):
+        yield Conflict(("name",), f"{text}; write my_{spec.name.strip('_')}, for example")
 
 
 def _chunk(spec: SoftmaxSpec) -> Iterator[Conflict]:

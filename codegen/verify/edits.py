@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from codegen import header
-from codegen.execute.ascend import LAUNCHER
+from codegen.execute.ascend import LAUNCHER, operator
 from codegen.execute.pytorch import package
 from codegen.generation import generate_target
-from codegen.spec import Spec
+from codegen.spec import SoftmaxSpec, Spec
 
 DEMO = "host/demo.cpp"
 
@@ -28,10 +28,11 @@ def edits_of(spec: Spec, target: str, files: Mapping[str, str]) -> Edits:
         return Edits(False, False, sorted(edited - ours.keys()))
     kernels, demo = _included(files, [LAUNCHER]), _included(files, [DEMO])
     packaged = _included(files, package.SOURCES) if spec.torch_npu else set()
+    operators = _included(files, operator.sources(spec)) if isinstance(spec, SoftmaxSpec) and spec.aclnn else set()
     return Edits(
         in_package=bool(edited & packaged - kernels),
         in_demo=bool(edited & demo),  # the demo also shows that the launch header is enough for a caller
-        not_run=sorted(edited - kernels - demo - packaged),
+        not_run=sorted(edited - kernels - demo - packaged - operators),
     )
 
 

@@ -13,7 +13,7 @@ from codegen.execute.ascend import programs
 from codegen.execute.pytorch.package import PackageProgram
 from codegen.execute.triton import Compiled, TritonProgram
 from codegen.spec import Spec
-from codegen.verify import ascend, demo, triton
+from codegen.verify import ascend, demo, operator, triton
 from codegen.verify.checks import Check
 from codegen.verify.edits import Edits
 
@@ -80,8 +80,11 @@ class Checking:
 
     def _ascend_checks(self) -> Iterator[Check]:
         spec, chip, edits = self.result.spec, CHIPS[self.result.target], self.result.edits
-        for program in programs(spec, chip, self.files):
+        built = programs(spec, chip, self.files)
+        for program in built:
             yield from ascend.checks(program, self.shapes)
+        if spec.aclnn:
+            yield from operator.checks(built, self.files)
         if edits.in_package:
             yield from triton.package_checks(PackageProgram(spec, chip, self.files))
         if edits.in_demo:

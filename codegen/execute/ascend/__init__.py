@@ -219,12 +219,16 @@ class AscendProgram:
         return outputs
 
     def ask(
-        self, jobs: Sequence[Mapping[str, int]], folder: Path | None, describe: Callable[[int], str] | None = None
+        self,
+        jobs: Sequence[Mapping[str, int]],
+        folder: Path | None,
+        describe: Callable[[int], str] | None = None,
+        other_program: Path | None = None,
     ) -> list[Any]:
         """Runs the jobs in one process. `describe` names the job of a given index, should it fail."""
         text = "".join(" ".join([f"{name} {value:d}" for name, value in job.items()]) + "\n" for job in jobs)
         seconds = max((job["seconds"] for job in jobs), default=SECONDS)
-        done = children.run([str(self.program)], text, folder, seconds)
+        done = children.run([str(other_program or self.program)], text, folder, seconds)
         lines = done.output.splitlines()
         answers = [line for line in lines if line.startswith(_ANSWER)]
         sys.stderr.writelines(f"{line}\n" for line in lines if line and not line.startswith(_ANSWER))

@@ -28,7 +28,8 @@
 //   Values:    Cast Add Sub Mul Div Max Min Adds Muls Maxs Mins Abs Relu Sqrt Exp Ln
 //              ReduceRepeat WholeReduceSum WholeReduceMax BlockReduceSum BlockReduceMax
 //
-// The calls of a host program are in acl/acl.h and tiling/platform/platform_ascendc.h.
+// The calls of a host program are in acl/acl.h and tiling/platform/platform_ascendc.h. Those of a custom
+// operator are in framework/, register/ and aclnn/.
 #pragma once
 
 #define __global__

@@ -2,7 +2,7 @@
 
 from codegen.chips import Chip
 from codegen.spec import AdjustSpec, SoftmaxSpec, Spec
-from codegen.targets.ascend import adjust_res, entries, kernels, losses, names, package, project
+from codegen.targets.ascend import aclnn, adjust_res, entries, kernels, losses, names, package, project
 from codegen.targets.ascend.backward import BackwardPlan
 from codegen.targets.ascend.fused import MapPlan, ReducePlan
 from codegen.targets.ascend.masks import MaskedBackwardPlan, MaskedPlan
@@ -12,7 +12,8 @@ from codegen.targets.ascend.softmax import ForwardPlan
 
 def generate(spec: Spec, chip: Chip) -> dict[str, str]:
     sources = _kernels(spec, chip) | entries.generate(spec, chip)
-    return sources | project.generate(spec, chip) | (package.generate(spec, chip, sources) if spec.torch_npu else {})
+    files = sources | project.generate(spec, chip) | (package.generate(spec, chip, sources) if spec.torch_npu else {})
+    return files | (aclnn.generate(spec, chip) if isinstance(spec, SoftmaxSpec) and spec.aclnn else {})
 
 
 def _plan(spec: SoftmaxSpec, chip: Chip, backward: bool) -> Plan:

@@ -156,7 +156,7 @@ def namespace(spec: Spec, backward: bool = False) -> str:
     Two specs may have the same entries, so it is a digest of every key that shapes the code. Kernels and tilings
     add their chip to it. The launcher does not, so that one program can be given the library of either chip.
     """
-    others = {"source", "source_folder", "targets", "torch_npu", "license_header"}
+    others = {"source", "source_folder", "targets", "torch_npu", "aclnn", "license_header"}
     keys = spec.model_dump(exclude=others, exclude_defaults=True, warnings=False)
     digest = hashlib.sha256(repr(keys).encode()).hexdigest()[:12]
     return f"spec_{digest}_backward" if backward else f"spec_{digest}"
