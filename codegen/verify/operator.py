@@ -12,7 +12,7 @@ from codegen.execute.ascend import AscendProgram, Platform
 from codegen.execute.ascend.operator import GE_CODES, OperatorCall, Sizes, build_operators, call_operator, run_example
 from codegen.ops.parts import AnyPair
 from codegen.spec import SoftmaxSpec
-from codegen.targets.ascend.aclnn import Operator
+from codegen.targets.ascend.aclnn import Operator, example_pair
 from codegen.verify.checks import Check, held
 from codegen.verify.geometry import trials
 
@@ -43,7 +43,7 @@ def checks(programs: Sequence[AscendProgram], files: Mapping[str, str]) -> Itera
                 yield Check(
                     f"{title}, {name}", shape, pair.suffix, partial(check, program, built, operator, good), work
                 )
-    yield Check("operator, example", Shape(4, 16, 1), spec.dtypes[0].suffix, partial(_example, built), 10_000)
+    yield Check("operator, example", Shape(4, 16, 1), example_pair(spec).suffix, partial(_example, built), 10_000)
 
 
 def _example(built: Path) -> float:

@@ -8,7 +8,7 @@ from codegen.chips import Chip
 from codegen.dtypes import DType
 from codegen.ops.table import Op, Operand
 from codegen.rendering import render
-from codegen.spec import SoftmaxSpec
+from codegen.spec import Pair, SoftmaxSpec
 from codegen.spec.operator_names import entry_name, operator_name
 from codegen.targets.ascend import names
 from codegen.targets.ascend.project import launchers
@@ -79,6 +79,11 @@ def host_path(spec: SoftmaxSpec) -> str:
     return f"aclnn/op_host/{operators(spec)[0].entry}.cpp"
 
 
+def example_pair(spec: SoftmaxSpec) -> Pair:
+    """fp32 if the spec has it, since that needs no conversion on the host."""
+    return max(spec.dtypes, key=lambda pair: pair.input.size)
+
+
 def context(spec: SoftmaxSpec, chip: Chip) -> dict[str, Any]:
     """What every template in `ascend/aclnn/` is given."""
     return {
@@ -97,7 +102,7 @@ def generate(spec: SoftmaxSpec, chip: Chip) -> dict[str, str]:
         return render(f"ascend/aclnn/{template}.j2", spec, **context(spec, chip), **own)
 
     forward = operators(spec)[0]
-    pair = max(spec.dtypes, key=lambda pair: pair.input.size)  # fp32 needs no conversion on the host
+    pair = example_pair(spec)
     filled = spec.adjust.values(pair.input) if spec.adjust else ()
     largest = next(value for value in count(2) if value not in filled)
     return {
