@@ -12,7 +12,8 @@ namespace model {
 template <typename T>
 constexpr int LANES_OF = VECTOR / sizeof(T);
 
-// The published latencies, and cycles for each repeat. Where the vendor's tables disagree, these are the slower figures.
+// The published latencies, and cycles for each repeat. Where the vendor's tables disagree, these are the slower
+// figures.
 constexpr Cost SUM{Unit::ARITHMETIC, 23}, PRODUCT{Unit::ARITHMETIC, 23}, CHOICE{Unit::ARITHMETIC, 20},
     COMPARISON{Unit::ARITHMETIC, 22}, CONVERSION{Unit::ARITHMETIC, 20}, FILLING{Unit::ARITHMETIC, 17},
     BROADCAST{Unit::ARITHMETIC, 13}, QUOTIENT{Unit::EXP_DIV, 29, 4};
