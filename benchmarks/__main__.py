@@ -26,6 +26,7 @@ PARTS: dict[str, Callable[[Machine], Columns]] = {
     "tiling": tiling.table,
 }
 USUAL = ["softmax", "online", "cross_entropy", "masks"]
+ONLY_PRINTED = ["backward"]
 GOALS = {
     "ascend950": {vendor.OVER_A_COPY: 1.05, vendor.SOFTMAX: 1.25, vendor.CROSS_ENTROPY: 2, attention.SHORT_ROWS: 1.5},
     "ascend910b": {vendor.OVER_A_COPY: 1.25, vendor.SOFTMAX: 2.5, vendor.CROSS_ENTROPY: 3, attention.SHORT_ROWS: 1.5},
@@ -39,7 +40,7 @@ def report(parts: dict[str, Callable[[Machine], Columns]], machines: list[Machin
         found = {machine: part(machine) for machine in machines}
         table = side_by_side({machine.chip.title: columns for machine, columns in found.items()})
         print(f"## {name}\n\n{table}\n", flush=True)
-        if write:
+        if write and name not in ONLY_PRINTED:
             renew(PAGE, name, table)
         for machine, columns in found.items():
             means[machine] |= columns.means
@@ -52,7 +53,8 @@ def report(parts: dict[str, Callable[[Machine], Columns]], machines: list[Machin
     if any(means.values()):
         print(f"## summary\n\n{side_by_side(with_goals)}")
     if write:
-        renew(PAGE, "summary", side_by_side(without))
+        for page in PAGE, ROOT / "README.md":
+            renew(page, "summary", side_by_side(without))
 
 
 parser = ArgumentParser("python -m benchmarks", description=__doc__)
@@ -61,7 +63,7 @@ parser.add_argument("--sources", type=Path, metavar="DIR", help="for softmax: an
 scope = parser.add_mutually_exclusive_group()
 scope.add_argument("--target", choices=CHIPS, help="only this chip")
 scope.add_argument("--soc", metavar="NAME", help="only this SoC")
-scope.add_argument("--write", action="store_true", help=f"run every part, and put the tables into docs/{PAGE.name}")
+scope.add_argument("--write", action="store_true", help=f"run every part, and renew the README and docs/{PAGE.name}")
 arguments = parser.parse_args()
 if unknown := set(arguments.parts) - PARTS.keys():
     parser.error(f"there is no part {min(unknown)!r}; choose from {', '.join(PARTS)}")

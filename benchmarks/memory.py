@@ -1,4 +1,4 @@
-"""Prints the tables of docs/memory.md: peak memory, matmuls and bytes moved, counted on tensors that hold no data."""
+"""Prints the tables of docs/pytorch-linear.md: peak memory, matmuls and bytes moved, counted on meta tensors."""
 
 import weakref
 from collections.abc import Callable

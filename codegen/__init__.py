@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from codegen.generation import generate
     from codegen.loading import load_spec
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["CodegenError", "SpecError", "generate", "load_spec", "run", "torch_module"]
 
 # Each is imported on first use. Generating must not wait for NumPy, and the command line not even for the spec's model.

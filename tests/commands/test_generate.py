@@ -202,4 +202,4 @@ def test_help_has_examples(words):
 
 
 def test_version():
-    assert command("--version").stdout == "softmax-codegen 0.1.0\n"
+    assert command("--version").stdout == "softmax-codegen 0.2.0\n"

@@ -128,14 +128,14 @@ def test_the_tiling_is_rendered_from_the_simulators_table(chip, monkeypatch):
     assert read_rate() == pytest.approx(2 * usual, abs=1)
 
 
-def test_the_manual_has_the_constants():
-    assert calibration.constants_table() in (ROOT / "docs/simulator.md").read_text()
-
-
 @pytest.mark.full
-def test_every_row_is_within_15_percent_and_the_manual_has_them():
-    assert max(map(abs, calibration.errors(calibration.calibrate()).values())) < 0.15
-    assert all(table in (ROOT / "docs/simulator.md").read_text() for table in calibration.tables().values())
+def test_every_row_is_within_15_percent_and_the_manual_has_the_errors():
+    errors = calibration.errors(calibration.calibrate())
+    assert max(map(abs, errors.values())) < 0.15
+    assert calibration.tables()["summary"] in (ROOT / "docs/simulator.md").read_text()
+    unfitted = [abs(error) for row, error in errors.items() if not row.fitted]
+    quoted = f"{sum(unfitted) / len(unfitted):.1%} on average, and by at most {max(unfitted):.1%}, on {len(unfitted)} "
+    assert quoted in (ROOT / "README.md").read_text()
 
 
 @pytest.mark.full

@@ -16,8 +16,8 @@ from codegen.cli import parsers
 
 SLOW = re.compile(r"^python -m codegen (verify|explain) (.*)$", re.MULTILINE)
 # These pages build or import what other tests cover.
-SLOW_PAGES = ("ascend", "ascend-launcher", "pytorch", "pytorch-attention", "pytorch-linear")
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+SLOW_PAGES = ("ascend", "npu", "pytorch", "pytorch-linear")
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def snippets(page):
@@ -49,12 +49,10 @@ def test_snippets(page, tmp_path, pytestconfig):
             assert spec_of(text).dtypes
         elif language == "cmake":
             (tmp_path / "CMakeLists.txt").write_text(text)
-        elif language == "cpp" and "int main" in text:
+        elif language == "cpp":
             (tmp_path / "main.cpp").write_text(text)
             build = 'cmake -B out -DCMAKE_PREFIX_PATH="$(python -m codegen.model)"; cmake --build out; out/mine'
             succeed("sh", "-ec", build, **options)
-        elif language == "cpp":
-            assert text in (ROOT / "generated/ara_online_fp16/ascend950/dav310/softmax_v2_ara_online.h").read_text()
         else:
             assert language in ("console", "text")
 
@@ -70,6 +68,10 @@ def test_links_lead_somewhere(page):
 def test_the_readme_links_to_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"]({page.relative_to(ROOT)})" not in readme] == []
+
+
+def test_the_readme_has_the_summary_of_the_predictions():
+    assert (ROOT / "docs/performance.md").read_text().split("<!-- summary -->")[1] in PAGES[0].read_text()
 
 
 def test_ci_runs_the_readmes_test_command():
