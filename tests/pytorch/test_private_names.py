@@ -13,6 +13,7 @@ NEEDED_BY = {
     "_len_torch_dispatch_stack": (),
     "_are_functorch_transforms_active": (),
     "_profiler_enabled": (),
+    "_current_level": (),
     "_AutoDispatchBelowAutograd": ("vmap", "func.grad", "compile"),
     "enable_single_level_autograd_function": ("func.grad",),
     "_SingleLevelFunction": ("func.grad",),
