@@ -42,6 +42,12 @@ def test_common_tensors_take_one_launch_that_memory_limits(case, most_instructio
     assert min(launch.load_bits, launch.store_bits) >= bits and not launch.spilled_bytes
 
 
+def test_the_backward_of_cross_entropy_takes_15_instructions_an_element():
+    case = GpuCase((4096, 151936), "bf16")
+    (launch,) = sm90.compile_case(case, True, "cross_entropy")
+    assert instructions_per_element([launch], case.view.shape.size) <= 15 and not launch.spilled_bytes
+
+
 @pytest.mark.parametrize("architecture", ["gfx942", pytest.param("sm_80", marks=pytest.mark.full)])
 def test_a_transposed_tile_fits_in_shared_memory_and_a_larger_one_is_refused(architecture):
     spec, view = spec_of(dtypes="fp32"), View((2048, 2048), (1, 2048))
