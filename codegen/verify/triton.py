@@ -26,6 +26,7 @@ from codegen.targets.triton import chunk_length
 from codegen.verify import invariance
 from codegen.verify.checks import EMPTY_SHAPES, FULL_LOAD_FITS, Check, given_shape, held
 from codegen.verify.views import (
+    FAR,
     FOR_EVERY_PAIR,
     HIDDEN_CHUNKS,
     LONG_VIEWS,
@@ -168,10 +169,13 @@ def _cases(spec: Spec, pair: AnyPair) -> Iterator[tuple[Case, View | None, dict[
             yield Case(f"small tiles: {case.name}", case.shape, case.inputs), None, SMALL_GPU
 
 
+def _is_interpreted(program: ModuleProgram) -> bool:
+    return isinstance(program, TritonProgram) and "interpreter" in program.where()
+
+
 def _usages(program: ModuleProgram) -> dict[str, str]:
     """Functions of the modules beside this one, by the name of their check."""
     spec, reduces, is_triton = program.spec, isinstance(program.spec, SoftmaxSpec), isinstance(program, TritonProgram)
-    interpreted = isinstance(program, TritonProgram) and "interpreter" in program.where()
     usages = [
         ("errors", "usage.errors" if reduces else "usage.adjust_errors", True),
         ("transforms and modes", "usage.transforms", reduces),
@@ -179,7 +183,7 @@ def _usages(program: ModuleProgram) -> dict[str, str]:
         ("op names", "usage.importing", True),
         ("autocast", "usage.autocast", reduces and not spec.is_fused),
         ("a tensor on the CPU", "triton_usage.on_the_cpu", is_triton),
-        ("offsets past 2^31", "triton_usage.far_ends", interpreted and reduces),
+        ("offsets past 2^31", "triton_usage.far_ends", _is_interpreted(program) and reduces),
         ("batch invariance of the launches", "triton_usage.invariant_launches", is_triton and spec.batch_invariant),
         ("devices, streams and formats", "package_usage.launching", not is_triton),
         ("another chip, and a failed launch", "package_usage.failing", not is_triton),
@@ -219,6 +223,9 @@ def value_checks(program: ModuleProgram, pair: AnyPair, most_chunks: float = mat
     """These serve any PyTorch module of the spec. Only the interpreter needs a limit on their size."""
     spec = program.spec
     for case, view, constants in _cases(spec, pair):
+        # Such a view spans gigabytes. Only on the CPU do its gaps take no memory.
+        if view and view.extent > FAR and not _is_interpreted(program):
+            continue
         if _chunks(spec, case.shape, constants) <= most_chunks:
             backward = spec.autograd and (view is not None or case.shape.size <= SMALL_GRADIENT)
             yield from _case_checks(program, pair, case, Setup(view, constants), backward=backward)

@@ -4,12 +4,14 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from support import ROOT, shipped, spec_of, succeed
+from support import ROOT, program, shipped, spec_of, succeed
 
 from codegen.bench import Options, bench
 from codegen.bench.devices import find_device
 from codegen.cli import main
 from codegen.errors import CodegenError, InputError
+from codegen.execute.triton import TritonProgram
+from codegen.verify.triton import value_checks
 
 # `bench` refuses the stand-in, so this hands it over as if it had been found. A model fault ends the process.
 ON_THE_STAND_IN = """
@@ -34,7 +36,7 @@ def interrupted(x, *arguments):
 
 timing.FLUSH_BYTES, timing.FEWEST_REPEATS, timing.EAGER_CALLS = 64, 2, 1
 every = checks._checks
-quick = lambda check: check.shape.size < 3000 and "far " not in check.name  # those views span gigabytes
+quick = lambda check: check.shape.size < 3000
 checks._checks = lambda *arguments: itertools.islice(filter(quick, every(*arguments)), most_checks)
 for name, shapes in runs.items():
     setattr(module, spec.op, globals()[name])
@@ -110,6 +112,14 @@ for layout in ({}, {"res_layout": "NZ"}, {"max_layout": "row"}):
 def test_adjust_softmax_res_is_timed_in_each_layout():
     environment = os.environ | {"TRITON_INTERPRET": "1", "PYTHONPATH": str(ROOT / "tests")}
     assert succeed(sys.executable, "-c", TIMED_ON_THE_INTERPRETER, cwd=ROOT, env=environment) == "forward\n" * 3
+
+
+@pytest.mark.parametrize(("where", "has_them"), [("Triton's interpreter", True), ("a GPU", False)])
+def test_views_that_span_gigabytes_are_checked_only_on_the_cpu(monkeypatch, where, has_them):
+    monkeypatch.setattr(TritonProgram, "where", lambda _: where)
+    spec = shipped("auto")
+    checks = value_checks(program(spec, "triton"), spec.dtypes[0])
+    assert any("far " in check.name for check in checks) == has_them
 
 
 def test_with_no_device_it_says_why_and_exits_2(tmp_path, monkeypatch, capsys):
