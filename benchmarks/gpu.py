@@ -9,29 +9,34 @@ import timeit
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from importlib.metadata import distributions
+from typing import TypeVar
 
 import torch
 
-from benchmarks import gpu_checks, tables
-from benchmarks.gpu_calls import DEVICE, INSTALLED, REHEARSAL, Contest, rivals_of
-from benchmarks.gpu_cases import SUITES, GpuCase
+from benchmarks import tables
+from benchmarks.gpu_calls import DEVICE, INSTALLED, REHEARSAL, Contest, LinearContest, contest_of, rivals_of
+from benchmarks.gpu_cases import LINEAR_SUITES, SUITES, GpuCase
 from codegen.bench.devices import Device
 from codegen.bench.timing import Call, Time, Timer
 
 Timers = dict[str, Callable[[Call], Time]]
+Times = dict[str, Time | None]  # by how it was timed
+T = TypeVar("T")
+EVERY_SUITE = SUITES | LINEAR_SUITES
 
 
-def time_call(label: str, rival: str, call: Call, timers: Timers) -> dict[str, Time]:
-    """By how it was timed. A rival that fails is reported and left out."""
+def attempt(label: str, rival: str, step: Callable[[], T]) -> T | None:
+    """A rival that fails is reported and left out."""
     try:
-        return {mode: timer(call) for mode, timer in timers.items()}
+        return step()
     except Exception as error:
-        if rival == "ours":
+        if rival == "ours" and not isinstance(error, torch.OutOfMemoryError):
             raise
         cause = f"{type(error).__name__}: {error}".strip().splitlines()[0]
         print(f"{label}: {rival} failed with {cause}", file=sys.stderr)
-        return {}
+        return None
 
 
 def _once(call: Call) -> Time:
@@ -48,53 +53,67 @@ def _peak_megabytes(call: Call) -> float:
     return float(torch.cuda.max_memory_allocated() - before) / 1e6
 
 
-def _rows(contest: Contest, label: str, name: str, timers: Timers) -> Iterator[list[str]]:
+def measure(label: str, rival: str, prepare: Callable[[], Call], timers: Timers) -> tuple[Times, float | None]:
+    """A rival's times and its peak memory. One that no graph can hold still gets its eager time."""
+    call = attempt(label, rival, prepare)
+    if call is None or attempt(label, rival, partial(_once, call)) is None:
+        return dict.fromkeys(timers), None
+    times = {mode: attempt(label, rival, partial(timer, call)) for mode, timer in timers.items()}
+    return times, attempt(label, rival, partial(_peak_megabytes, call))
+
+
+def _rows(contest: Contest | LinearContest, label: str, name: str, timers: Timers) -> Iterator[list[str]]:
     rivals, times, peaks = rivals_of(contest.suite), {}, {}
-    for rival, call in contest.calls(name):
+    for rival, prepare in contest.calls(name).items():
         # Liger's loss waits for the device, which no graph can hold.
         usable = {"eager": timers["eager"]} if rival == "Liger" and contest.spec.is_fused else timers
-        times[rival] = time_call(label, rival, call, usable)
-        if times[rival]:
-            peaks[rival] = f"{_peak_megabytes(call):.1f}"
+        times[rival], peak = measure(label, rival, prepare, usable)
+        peaks[rival] = "-" if peak is None else f"{peak:.1f}"
     memory = " / ".join(peaks.get(rival, "-") for rival in ("ours", *rivals) if rival != "copy")
     for mode, ours in times["ours"].items():
-        cells = {rival: "failed" for rival, by_mode in times.items() if not by_mode}
-        cells |= {rival: f"{by[mode].seconds / ours.seconds:.2f}" for rival, by in times.items() if mode in by}
+        if ours is None:
+            yield [label, name, mode, "out of memory"]
+            continue
+        theirs = {rival: by_mode[mode] for rival, by_mode in times.items() if mode in by_mode}
+        cells = {rival: f"{time.seconds / ours.seconds:.2f}" if time else "failed" for rival, time in theirs.items()}
         speeds = (cells.get(rival, "") for rival in rivals)
         yield [label, name, mode, f"{ours.seconds * 1e6:.1f}", f"{ours.noise:.0%}", *speeds, memory]
 
 
+def _print_case(suite: str, case: GpuCase, timers: Timers) -> bool:
+    """Returns whether the result was right. A wrong one is not timed."""
+    contest = contest_of(suite, case)
+    if fault := contest.fault():
+        print(tables.line([case.label, f"WRONG in the sample: {fault}"]), flush=True)
+        return False
+    for name in contest.passes:
+        for row in _rows(contest, case.label, name, timers):
+            print(tables.line(row), flush=True)
+    return True
+
+
 def _table(suite: str, cases: list[GpuCase], timers: Timers) -> bool:
-    """Returns whether every result was right. A wrong one is not timed."""
+    """Returns whether no result was wrong. A tensor that does not fit on the card is left out."""
     headers = ["tensor", "pass", "timed as", "us", "noise", *(f"speed / {r}" for r in rivals_of(suite)), "peak MB"]
     print(f"\n## {suite}\n\n{tables.markdown(headers, [])}")
-    all_right = True
-    for case in cases:
-        contest = Contest(suite, case)
-        worst = gpu_checks.compare(contest.module, contest.spec, contest.pair, contest.x, contest.dim)
-        all_right &= worst.passed
-        if not worst.passed:
-            print(tables.line([case.label, f"WRONG in the sample: {worst}"]), flush=True)
-        for name in contest.passes if worst.passed else ():
-            for row in _rows(contest, case.label, name, timers):
-                print(tables.line(row), flush=True)
-    return all_right
+    return False not in [attempt(case.label, "ours", partial(_print_case, suite, case, timers)) for case in cases]
 
 
 def _compile(suite: str, case: GpuCase) -> None:
     """Leaves the kernels in Triton's and Inductor's caches."""
-    contest = Contest(suite, case)
-    for name in contest.passes:
-        for rival, call in contest.calls(name):
-            if rival != "torch":  # it compiles nothing, and takes the most memory
-                time_call(case.label, rival, call, {"once": _once})
-    del contest, call
+    if contest := attempt(case.label, "ours", partial(contest_of, suite, case)):
+        for name in contest.passes:
+            for rival, prepare in contest.calls(name).items():
+                if rival != "torch":  # it compiles nothing, and takes the most memory
+                    measure(case.label, rival, prepare, {})
+        del contest, prepare
     torch.cuda.empty_cache()
 
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks.gpu", description=__doc__)
-    parser.add_argument("--suites", nargs="+", default=[*SUITES], choices=SUITES, metavar="SPEC", help="%(choices)s")
+    names = [*EVERY_SUITE]
+    parser.add_argument("--suites", nargs="+", default=names, choices=names, metavar="SPEC", help="%(choices)s")
     parser.add_argument("--only", nargs="+", default=[""], metavar="TEXT", help="only labels with such a text")
     parser.add_argument("--jobs", type=int, default=0, metavar="N", help="first compile in N processes")
     arguments = parser.parse_args()
@@ -108,12 +127,12 @@ def main() -> None:
     work = {
         suite: cases
         for suite in arguments.suites
-        if (cases := [case for case in SUITES[suite] if any(text in case.label for text in arguments.only)])
+        if (cases := [case for case in EVERY_SUITE[suite] if any(text in case.label for text in arguments.only)])
     }
     if arguments.jobs > 0:
         with ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")) as pool:
             for job in [pool.submit(_compile, suite, case) for suite, cases in work.items() for case in cases]:
-                job.result()
+                attempt("compiling ahead", "a process", job.result)  # what it left undone is compiled when it is timed
     timers: Timers = {"graph": _once, "eager": _once}
     if not REHEARSAL:
         timer = Timer(DEVICE)

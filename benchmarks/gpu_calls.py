@@ -1,16 +1,18 @@
 """What the GPU benchmark times for one tensor: our module, and each rival."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Any
 
 import torch
 import torch._inductor.config
 
 import codegen
-from benchmarks.gpu_cases import GpuCase
+from benchmarks import gpu_checks
+from benchmarks.gpu_cases import LINEAR_SUITES, GpuCase
 from benchmarks.shapes import spec_named
 from codegen.arguments.choose import named_pair
 from codegen.bench import timing, workloads
@@ -22,13 +24,24 @@ LIBRARIES = {"flag_gems": "FlagGems", "liger_kernel": "Liger"}  # by the name of
 INSTALLED = {name: rival for name, rival in LIBRARIES.items() if find_spec(name)}
 # The only rival of a spec with `batch_invariant` is the spec without it.
 PLAIN = {"invariant_softmax": "auto", "invariant_log_prob": "log_prob"}
+HAS_CHUNKED_LOSS = hasattr(torch.nn, "LinearCrossEntropyOptions")
+CHECKED_TOKENS = 256  # of a `linear_` function, since PyTorch's side of the check holds their logits
+Preparations = dict[str, Callable[[], timing.Call]]  # by rival; preparing a call may run it, and so may fail
 
 torch._functorch.config.donated_buffer = False  # a compiled backward could otherwise run only once
 torch._inductor.config.autotune_local_cache = False  # what it chose while other processes shared the GPU must not count
 
 
 def rivals_of(suite: str) -> list[str]:
+    if suite in LINEAR_SUITES:
+        losses = ["torch chunked"] * HAS_CHUNKED_LOSS + ["Liger"] * ("liger_kernel" in INSTALLED)
+        return ["torch", "torch.compile", *(losses if suite == "linear_cross_entropy" else ())]
     return ["plain"] if suite in PLAIN else ["copy", "torch", "torch.compile", *INSTALLED.values()]
+
+
+def _compiled(function: Any) -> Any:
+    torch.compiler.reset()
+    return torch.compile(function, dynamic=False, backend="eager" if REHEARSAL else "inductor")
 
 
 class Contest:
@@ -43,25 +56,32 @@ class Contest:
         self.ours, self.pytorch = workloads.functions(self.module, self.spec, self.x, self.dim)
         self.results = self.ours(self.x)
         self.gradients = tuple(map(torch.randn_like, self.results)) if self.spec.is_fused else (self._noise(),)
+        if self.spec.op == "cross_entropy":  # as in loss.backward(), for which Liger skips a pass over the logits
+            self.gradients = tuple(map(torch.ones_like, self.results))
         # Liger's loss makes its gradient in the forward, so a fused op's backward is not timed alone.
         self.passes = "forward", "forward and backward" if self.spec.is_fused else "backward"
 
-    def calls(self, name: str) -> Iterator[tuple[str, timing.Call]]:
-        """Ours, and those of the rivals that have this pass. One at a time, since a backward holds memory."""
-        torch.compiler.reset()
-        compiled = torch.compile(self.pytorch, dynamic=False, backend="eager" if REHEARSAL else "inductor")
-        functions = {"ours": self.ours, "torch": self.pytorch, "torch.compile": compiled, **self._libraries(name)}
+    def fault(self) -> str | None:
+        worst = gpu_checks.compare(self.module, self.spec, self.pair, self.x, self.dim)
+        return None if worst.passed else str(worst)
+
+    def calls(self, name: str) -> Preparations:
+        """Ours, and those of the rivals that have this pass."""
+        functions = {"ours": self.ours, "torch": self.pytorch, "torch.compile": _compiled(self.pytorch)}
+        functions |= self._libraries(name)
         if self.suite in PLAIN:
             plain = codegen.torch_module(spec_named(PLAIN[self.suite]), "triton")
             functions["plain"] = workloads.functions(plain, self.spec, self.x, self.dim)[0]
-        for rival in ("ours", *rivals_of(self.suite)):
-            if rival == "copy":
-                yield rival, self._bytes_alone(name)
-            elif rival in functions and name == "forward":
-                yield rival, partial(functions[rival], self.x)
-            elif rival in functions:
-                prepare = workloads.backward if name == "backward" else workloads.forward_and_backward
-                yield rival, prepare(functions[rival], self.x, self.gradients)
+        found: Preparations = {rival: partial(self._pass, name, function) for rival, function in functions.items()}
+        found["copy"] = partial(self._bytes_alone, name)
+        return {rival: found[rival] for rival in ("ours", *rivals_of(self.suite)) if rival in found}
+
+    def _pass(self, name: str, function: workloads.Function) -> timing.Call:
+        if name == "forward":
+            return partial(function, self.x)
+        if name == "backward":
+            return workloads.backward(function, self.x, self.gradients)
+        return workloads.forward_and_backward(function, self.x, self.gradients)
 
     def _noise(self) -> torch.Tensor:
         view, stored = self.case.view, workloads.noise(self.case.stored, TORCH_TYPES[self.pair.input], DEVICE)
@@ -89,3 +109,42 @@ class Contest:
             target = workloads.other_arguments(self.spec, self.x, self.dim)["index"]
             found["Liger"] = lambda t: (load("liger_kernel.transformers.functional").liger_cross_entropy(t, target),)
         return found
+
+
+class LinearContest:
+    """One head of a `linear_` suite. The case is its logits."""
+
+    passes = ("forward and backward",)
+
+    def __init__(self, suite: str, case: GpuCase) -> None:
+        self.suite, self.spec = suite, spec_named(suite)
+        self.module = codegen.torch_module(self.spec, "triton")
+        tokens, classes = (2, 40) if REHEARSAL else case.stored
+        dtype = TORCH_TYPES[named_pair(self.spec.dtypes, case.dtype).input]
+        self.head = workloads.linear_head(tokens, classes, dtype, DEVICE)
+        self.options = workloads.other_arguments(self.spec, self.head[0].new_empty(()).expand(tokens, classes), 1)
+
+    def fault(self) -> str | None:
+        hidden, weight = self.head
+        options = self.options | {"index": self.options["index"][:CHECKED_TOKENS]}
+        ours, pytorch = workloads.linear_functions(self.module, self.spec, options)
+        return gpu_checks.linear_fault(ours, pytorch, (hidden[:CHECKED_TOKENS], weight))
+
+    def calls(self, name: str) -> Preparations:
+        ours, pytorch = workloads.linear_functions(self.module, self.spec, self.options)
+        functions = {"ours": ours, "torch": pytorch, "torch.compile": _compiled(pytorch)}
+        functions |= {"torch chunked": self._chunked, "Liger": self._liger}
+        rivals = "ours", *rivals_of(self.suite)
+        return {rival: partial(workloads.linear_step, functions[rival], self.head) for rival in rivals}
+
+    def _chunked(self, hidden: torch.Tensor, weight: torch.Tensor) -> workloads.Results:
+        options = torch.nn.LinearCrossEntropyOptions()  # without them, it stores all logits
+        return (torch.nn.functional.linear_cross_entropy(hidden, weight, self.options["index"], options=options),)
+
+    def _liger(self, hidden: torch.Tensor, weight: torch.Tensor) -> workloads.Results:
+        liger = import_module("liger_kernel.transformers.functional")
+        return (liger.liger_fused_linear_cross_entropy(hidden, weight, self.options["index"]),)
+
+
+def contest_of(suite: str, case: GpuCase) -> Contest | LinearContest:
+    return LinearContest(suite, case) if suite in LINEAR_SUITES else Contest(suite, case)

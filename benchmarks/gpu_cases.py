@@ -58,3 +58,8 @@ SUITES = {
     "invariant_softmax": _BATCHES,
     "invariant_log_prob": _BATCHES,
 }
+# Their tensor is the logits, which these functions never hold whole. Their kernels are those of the suites above.
+LINEAR_SUITES = {
+    "linear_cross_entropy": [*_VOCABULARIES, GpuCase((8192, 32000), "bf16")],
+    "linear_log_prob": _VOCABULARIES,
+}

@@ -14,6 +14,7 @@ from codegen.ops.softmax import masks
 from codegen.spec import Pair, SoftmaxSpec
 
 PLACES = 16  # about this many along each dim that is not reduced, evenly spread up to its last
+LINEAR_ROUNDINGS = 4  # how many times its type's epsilon a `linear_` function may be from PyTorch
 
 
 def compare(module: ModuleType, spec: SoftmaxSpec, pair: Pair, x: torch.Tensor, dim: int) -> Comparison:
@@ -47,3 +48,14 @@ def compare(module: ModuleType, spec: SoftmaxSpec, pair: Pair, x: torch.Tensor, 
     forward = reference.compare(spec, pair, got, reference.expected(spec, pair, inputs))
     want = gradient.expected(spec, pair, inputs | gradient.saved(spec, pair, inputs, got))
     return max(forward, gradient.compare(spec, pair, {"dx": sampled(dx)}, want), key=lambda found: found.ratio)
+
+
+def linear_fault(ours: workloads.OfHead, pytorch: workloads.OfHead, head: workloads.Results) -> str | None:
+    """Compares the results and both gradients with PyTorch's, by their norms. Both sides round to the head's type."""
+    got, want = ((*function(*head), *workloads.linear_step(function, head)()) for function in (ours, pytorch))
+    names = [*["a result"] * (len(got) - 2), "the gradient of hidden", "the gradient of the weight"]
+    for name, one, other in zip(names, got, want, strict=True):
+        error = float((one - other).norm() / other.norm())
+        if not error <= LINEAR_ROUNDINGS * torch.finfo(head[0].dtype).eps:
+            return f"{name} differs from PyTorch's by {error:.2g} of its norm"
+    return None

@@ -31,8 +31,8 @@ SHAPES = [
 
 
 def spec_named(stem: str) -> SoftmaxSpec:
-    """From specs/, or else from benchmarks/specs/."""
-    shipped = ROOT / "specs" / f"{stem}.yaml"
-    spec = load_spec(shipped if shipped.exists() else ROOT / "benchmarks" / "specs" / shipped.name)
+    """From specs/ or examples/, or else from benchmarks/specs/."""
+    *shipped, own = (ROOT / folder / f"{stem}.yaml" for folder in ("specs", "examples", "benchmarks/specs"))
+    spec = load_spec(next((path for path in shipped if path.exists()), own))
     assert isinstance(spec, SoftmaxSpec)
     return spec

@@ -1,6 +1,7 @@
 """Each op as a call of our module, beside the PyTorch code that it replaces."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -15,6 +16,7 @@ MASKED_SHARE = 0.125  # of a mask's elements, or of the rows that adjust_softmax
 HIDDEN_SIZE = 4096  # of a `linear_` function, unless there are fewer classes
 Results = tuple[torch.Tensor, ...]
 Function = Callable[[torch.Tensor], Results]
+OfHead = Callable[[torch.Tensor, torch.Tensor], Results]  # takes hidden states and a weight
 
 
 def other_arguments(spec: SoftmaxSpec, x: torch.Tensor, dim: int) -> dict[str, Any]:
@@ -52,31 +54,41 @@ def functions(
     )
 
 
+def linear_head(tokens: int, classes: int, dtype: Any, device: Any) -> Results:
+    """Hidden states and a weight, whose logits are about as spread as `noise`."""
+    size = min(HIDDEN_SIZE, classes)
+    return noise((tokens, size), dtype, device), noise((classes, size), dtype, device) / (3 * size**0.5)
+
+
+def linear_functions(module: ModuleType, spec: SoftmaxSpec, options: dict[str, Any]) -> tuple[OfHead, OfHead]:
+    """Our `linear_` function, and PyTorch on whole logits. `options` are the `other_arguments` of the logits."""
+    index, keywords = options["index"], {name: value for name, value in options.items() if name != "index"}
+
+    def ours(hidden: torch.Tensor, weight: torch.Tensor) -> Results:
+        found = getattr(module, f"linear_{spec.op}")(hidden, weight, index, **keywords)
+        return tuple(found) if isinstance(found, tuple) else (found,)
+
+    def pytorch(hidden: torch.Tensor, weight: torch.Tensor) -> Results:
+        x = torch.nn.functional.linear(hidden, weight)
+        return _log_prob(spec, x, index, 1) if spec.op == "log_prob" else (_loss(spec, x, index),)
+
+    return ours, pytorch
+
+
+def linear_step(function: OfHead, head: Results) -> Callable[[], Results]:
+    """The forward, and the backward of the sum of its results. A loss thus gets the gradient 1, as in training."""
+    leaves = [tensor.detach().requires_grad_() for tensor in head]
+    return lambda: torch.autograd.grad([result.sum() for result in function(*leaves)], leaves)
+
+
 def linear_steps(
     module: ModuleType, spec: SoftmaxSpec, tokens: int, classes: int, dtype: Any, device: Any
 ) -> tuple[Callable[[], Results], Callable[[], Results]]:
-    """Our `linear_` function, and PyTorch on whole logits. Each includes its backward, if the spec has one."""
-    size = min(HIDDEN_SIZE, classes)
-    head = noise((tokens, size), dtype, device), noise((classes, size), dtype, device) / (3 * size**0.5)
-    options = other_arguments(spec, head[0].new_empty(()).expand(tokens, classes), 1)
-    index = options.pop("index")
-
-    def ours() -> Results:
-        found = getattr(module, f"linear_{spec.op}")(*head, index, **options)
-        return tuple(found) if isinstance(found, tuple) else (found,)
-
-    def pytorch() -> Results:
-        x = torch.nn.functional.linear(*head)
-        if spec.op == "log_prob":
-            return _log_prob(spec, x, index, 1)
-        return (_loss(spec, x, index),)
-
-    def with_backward(forward: Callable[[], Results]) -> Callable[[], Results]:
-        return lambda: torch.autograd.grad([result.sum() for result in forward()], head)
-
-    for tensor in head:
-        tensor.requires_grad_(spec.autograd)
-    return (with_backward(ours), with_backward(pytorch)) if spec.autograd else (ours, pytorch)
+    """Ours and PyTorch's. Each includes its backward, if the spec has one."""
+    head = linear_head(tokens, classes, dtype, device)
+    both = linear_functions(module, spec, other_arguments(spec, head[0].new_empty(()).expand(tokens, classes), 1))
+    ours, pytorch = (linear_step(function, head) if spec.autograd else partial(function, *head) for function in both)
+    return ours, pytorch
 
 
 def _scores(spec: SoftmaxSpec, x: torch.Tensor, mask: Any) -> Callable[[torch.Tensor], torch.Tensor]:

@@ -3,6 +3,7 @@
 import os
 import sys
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 import torch
@@ -11,12 +12,14 @@ pytest.importorskip("codegen.spec")  # the other tests here need only torch and 
 
 from support import ROOT, succeed
 
-from benchmarks import gpu, gpu_checks
+from benchmarks import gpu, gpu_calls, gpu_checks
+from benchmarks.gpu_cases import GpuCase
 from benchmarks.shapes import spec_named
+from codegen.bench import workloads
 
 
-def rehearse(name, *arguments, path=""):
-    environment = os.environ | {"TRITON_INTERPRET": "1", "PYTHONPATH": os.pathsep.join([str(path), *sys.path])}
+def rehearse(name, *arguments, path="", interpret="1"):
+    environment = os.environ | {"TRITON_INTERPRET": interpret, "PYTHONPATH": os.pathsep.join([str(path), *sys.path])}
     return succeed(sys.executable, "-m", f"benchmarks.{name}", *arguments, cwd=ROOT, env=environment)
 
 
@@ -32,8 +35,14 @@ def test_it_rehearses_and_survives_a_broken_rival(tmp_path):
 
 
 @pytest.mark.full
+def test_it_rehearses_the_linear_functions():
+    shown = rehearse("gpu", "--suites", "linear_cross_entropy", "linear_log_prob", "--only", "50257")
+    assert shown.count("| forward and backward | eager |") == 2 and "failed" not in shown
+
+
+@pytest.mark.full
 def test_the_python_time_is_printed():
-    assert "| one launch |" in rehearse("gpu_python", "--rounds", "1")
+    assert "| `cross_entropy` with its backward |" in rehearse("gpu_python", "--rounds", "1", interpret="0")
 
 
 @pytest.mark.triton
@@ -51,9 +60,34 @@ def test_its_check_takes_no_wrong_result_and_no_wrong_gradient(load, device, ste
     assert not passes(lambda y: y + 0.001 * (y - y.detach()))
 
 
-def test_a_rivals_failure_is_named_and_our_own_is_not_survived(capsys):
-    timers = {"once": lambda call: call()}
-    assert gpu.time_call("label", "Liger", lambda: 1 / 0, timers) == {}
-    assert "Liger failed with ZeroDivisionError: division by zero" in capsys.readouterr().err
-    with pytest.raises(ZeroDivisionError):
-        gpu.time_call("label", "ours", lambda: 1 / 0, timers)
+def test_the_check_of_a_linear_function_takes_no_wrong_result_and_no_wrong_gradient():
+    head = workloads.linear_head(4, 16, torch.float32, "cpu")
+
+    def fault(spoil):
+        return gpu_checks.linear_fault(lambda h, w: (spoil(h @ w.T),), lambda h, w: (h @ w.T,), head)
+
+    assert fault(lambda y: y) is None
+    assert fault(lambda y: y + 0.01).startswith("a result") and fault(lambda y: y * torch.nan).startswith("a result")
+    assert fault(lambda y: y + 0.01 * (y - y.detach())).startswith("the gradient of hidden")
+
+
+@pytest.mark.triton
+def test_a_loss_gets_the_gradient_1():
+    assert gpu_calls.Contest("cross_entropy", GpuCase((2, 8), "fp32")).gradients[0].item() == 1
+
+
+def test_a_rivals_failure_is_named_and_our_own_is_not_survived(capsys, monkeypatch):
+    monkeypatch.setattr(gpu, "REHEARSAL", True)
+    timers = {"graph": lambda call: 1 / 0, "eager": lambda call: call()}
+    for prepare in (lambda: 1 / 0, lambda: lambda: 1 / 0):
+        assert gpu.measure("label", "Liger", prepare, timers) == ({"graph": None, "eager": None}, None)
+        assert "Liger failed with ZeroDivisionError: division by zero" in capsys.readouterr().err
+        with pytest.raises(ZeroDivisionError):
+            gpu.measure("label", "ours", prepare, timers)
+    assert gpu.measure("label", "Liger", lambda: lambda: 7, timers)[0] == {"graph": None, "eager": 7}
+
+
+def test_a_tensor_that_does_not_fit_is_left_out(capsys, monkeypatch):
+    monkeypatch.setattr(gpu, "contest_of", mock.Mock(side_effect=torch.OutOfMemoryError("no room")))
+    assert gpu._table("auto", [GpuCase((2, 8), "fp32")] * 2, {})
+    assert capsys.readouterr().err.count("no room") == 2
