@@ -167,3 +167,16 @@ def test_full_load_holds_the_longest_r_of_the_first_release(target, layout, adju
 def test_the_tiling_that_the_docs_work_out_by_hand():
     (launch,) = built("ascend950").tile([(Shape(4, 2049, 256), 1, Platform.of(ASCEND950))])
     assert (launch.cores, launch.tiling["tileA0Len"], launch.tiling["tilesPerCore"]) == (16, 64, 1)
+
+
+@pytest.mark.parametrize("target", CHIPS)
+@pytest.mark.parametrize(
+    ("layout", "algorithm"), [SCHEDULES[0], *(pytest.param(*each, marks=pytest.mark.full) for each in SCHEDULES[1:3])]
+)
+def test_a_core_with_no_tile_does_nothing(target, layout, algorithm):
+    """A caller of the class may launch all of the chip's cores, whatever the tiling returns."""
+    kernel = built(target, layout, algorithm)
+    pair, shape = kernel.pairs[0], Shape(2, 150, 3)
+    inputs = kernel.cases.sample(kernel.spec, pair, shape)
+    usual, with_spare_cores = (kernel.execute(pair, shape, inputs, changes=each) for each in ({}, {"launched": 5}))
+    assert np.array_equal(usual["y"], with_spare_cores["y"])
