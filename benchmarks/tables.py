@@ -21,6 +21,11 @@ class Columns:
     rows: Mapping[str, Sequence[object]]  # by their first cell
     means: Mapping[str, str] = field(default_factory=dict)  # its rows of the summary
 
+    def without(self, *headers: str) -> "Columns":
+        kept = [i for i, header in enumerate(self.headers) if header not in headers]
+        rows = {label: [row[i] for i in kept] for label, row in self.rows.items()}
+        return Columns([self.headers[i] for i in kept], rows, self.means)
+
 
 def side_by_side(parts: Mapping[str, Columns]) -> str:
     headers = [f"{title}: " * (i == 0) + it for title, part in parts.items() for i, it in enumerate(part.headers)]

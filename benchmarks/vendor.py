@@ -84,13 +84,13 @@ def _speedup(results: Iterable[Result], in_doubt: bool = False) -> str:
     return _mean((result.speedup for result in results if result.timing.in_doubt == in_doubt), worst_is_most=False)
 
 
-def _columns(results: Sequence[Result], means: dict[str, str], with_vendor: bool = True) -> Columns:
-    headers = ["kernel", "limited by", "us", "/ copy", "vendor's us", "/ ours"][: None if with_vendor else -2]
+def _columns(results: Sequence[Result], means: dict[str, str]) -> Columns:
+    headers = ["kernel", "limited by", "us", "/ copy", "vendor's us", "/ ours"]
     rows = {}
     for it in results:
         ours = [it.figures.kernel, it.figures.limited_by, f"{it.figures.predicted_us:.1f}", f"{it.over_a_copy:.2f}"]
         theirs = [it.timing.measured_us, f"{it.speedup:.2f}" + "?" * it.timing.in_doubt] if it.speedup else ["", ""]
-        rows[str(it.timing)] = [*ours, *theirs][: len(headers)]
+        rows[str(it.timing)] = [*ours, *theirs]
     return Columns(headers, rows, means)
 
 
@@ -114,18 +114,19 @@ def online(machine: Machine) -> Columns:
         "Softmax, ARA online: vendor's / ours": _speedup(results),
         "The same for the 950's rows with A0 > 1": _speedup(results, in_doubt=True),
     }
-    whole = _columns(results, means)
-    return Columns(whole.headers[1:], {label: row[1:] for label, row in whole.rows.items()}, means)
+    return _columns(results, means).without("kernel", "vendor's us")
 
 
 def cross_entropy(machine: Machine) -> Columns:
     results = predict(Meter(spec_named("cross_entropy"), machine.chip), machine)
-    return _columns(results, {"Cross entropy: ours / a copy": _over_a_copy(results), CROSS_ENTROPY: _speedup(results)})
+    means = {"Cross entropy: ours / a copy": _over_a_copy(results), CROSS_ENTROPY: _speedup(results)}
+    return _columns(results, means).without("kernel")
 
 
 def backward(machine: Machine) -> Columns:
     results = predict(Meter(spec_named("auto"), machine.chip, backward=True), machine)
-    return _columns(results, {"Softmax's backward: ours / a copy": _over_a_copy(results)}, with_vendor=False)
+    means = {"Softmax's backward: ours / a copy": _over_a_copy(results)}
+    return _columns(results, means).without("vendor's us", "/ ours")
 
 
 def assumptions(machine: Machine) -> Columns:
