@@ -1,4 +1,4 @@
-"""What an op is, as plain data. Entries, launchers, demos, runners and torch schemas are all made from it."""
+"""What an op is, as plain data. The signatures of its entries, launchers and torch ops are made from it."""
 
 import math
 from dataclasses import dataclass, replace

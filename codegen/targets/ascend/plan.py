@@ -40,7 +40,7 @@ class Schedule(Enum):
 
 @dataclass(frozen=True)
 class Plan(ABC):
-    """Templates test these choices, and nothing finer."""
+    """What follows from a spec and a chip for one kernel: the forward, or the backward."""
 
     BATCH_CHUNKS: ClassVar = 64
     MOST_UNBATCHED_LINES: ClassVar = 512  # in a chunk of `auto`
@@ -175,9 +175,8 @@ class Plan(ABC):
     @property
     def walks(self) -> list[str]:
         """The ways in which the vector steps walk a chunk. Packing makes columns of rows."""
-        return ["Column"] * (self.layout.has_a0 or self.packs) + ["Row"] * (
-            not self.layout.has_a0 or self.takes_any_shape
-        )
+        has_a0 = self.layout.has_a0
+        return ["Column"] * (has_a0 or self.packs) + ["Row"] * (not has_a0 or self.takes_any_shape)
 
     @property
     def applying_walks(self) -> list[str]:
