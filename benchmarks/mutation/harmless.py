@@ -18,10 +18,10 @@ class Harmless:
     becomes: str = ""
     spec: str = ""  # if the reason holds for one spec only, that spec's name
 
-    def covers(self, mutant: Mutant) -> bool:
+    def covers(self, spec: str, mutant: Mutant) -> bool:
         # A lost statement is a lone semicolon, which every other line of C++ would contain.
         same = mutant.becomes == ";" if self.becomes == ";" else self.becomes in mutant.becomes
-        return mutant.function in self.functions and self.line in mutant.line and same
+        return self.spec in ("", spec) and mutant.function in self.functions and self.line in mutant.line and same
 
 
 def harmless_for(target: str) -> list[Harmless]:

@@ -20,7 +20,7 @@ from codegen.execute.cache import kept
 from codegen.execute.triton import TritonProgram
 from codegen.generation import generate_target
 from codegen.spec import Spec
-from codegen.verify import ascend, launcher, triton
+from codegen.verify import ascend, launcher, losses, triton
 from codegen.verify.checks import Check
 
 AUTO = Path(__file__).parents[2] / "specs" / "auto.yaml"
@@ -48,7 +48,7 @@ def pairs_of(spec: Spec) -> list[str]:
 
 
 def part_of(spec: Spec, file: str) -> str | None:
-    """The entries differ only in their types, so one stands for all. `verify` builds no demo and no package."""
+    """The entries differ only in their types, so one stands for all. The demo and the package are left out."""
     if file.startswith(("host/", "pytorch/")):
         return "launcher" if file.endswith("launch.asc") else None
     entries = [f"{spec.name}{direction}_{pairs_of(spec)[0]}.asc" for direction in ("", "_backward")]
@@ -81,8 +81,7 @@ def sample(spec: Spec, target: str, seed: int) -> Iterator[Mutant]:
 def judge(spec: Spec, target: str, mutant: Mutant) -> Verdict:
     """A mutant that is listed as harmless is still run, but with one pair and fewer launches."""
     files = mutant.applied(sources(spec, target))
-    listed = [entry for entry in harmless_for(target) if entry.spec in ("", spec.name)]
-    reason = next((entry.reason for entry in listed if entry.covers(mutant)), None)
+    reason = next((entry.reason for entry in harmless_for(target) if entry.covers(spec.name, mutant)), None)
     if mutant.file.endswith(".py"):
         try:
             compile(files[mutant.file], mutant.file, "exec")
@@ -141,8 +140,11 @@ def _checks(spec: Spec, target: str, files: Mapping[str, str], suffix: str | Non
         checks = sorted(triton.checks(TritonProgram(spec, files)), key=lambda check: check.cost)
         yield from (check for check in checks if not brief or check.cost <= BRIEF_TRITON)
         return
-    host = {name: text for name, text in generate_target(spec, target).items() if name.startswith("host/")}
-    for program in programs(spec, CHIPS[target], {**files, **host}):  # with a launcher for this one pair
+    # The launcher is that of this one pair, and so is any file that only this launcher includes.
+    own = {name: text for name, text in generate_target(spec, target).items() if "host/" in name or name not in files}
+    for program in programs(spec, CHIPS[target], {**files, **own}):
+        if spec.op == "cross_entropy" and (not changed or changed[0].endswith("reduce_losses.h")):
+            yield from losses.checks(program)
         if not changed or program.backward == ("backward" in changed[0]):
             yield from _ascend_checks(program, brief)
 

@@ -121,11 +121,6 @@
 - functions: [CopyRuns]
   becomes: AtMost(runs.count + done
   reason: UB never holds 4096 runs in each of its buffers. So the loop repeats only where each copy takes a single run.
-- functions: [Init]
-  spec: attention_softmax
-  line: InitBuffer(dyQueue
-  becomes: 2 * tiles.elements * sizeof(T1)
-  reason: In each of this spec's pairs, the two types are the same.
 - functions: [TilingLogsumexpBackward]
   becomes: platform.ubSize <= 1
   reason: No plan fits in 1 byte, so the tiling refuses that UB either way.
@@ -144,9 +139,6 @@
   line: fields.ubGap, 0)
   becomes: fields.ubGap, 1)
   reason: The vendor documents the field as reserved, with no meaning.
-- functions: [SumsOfLines]
-  becomes: four - 0)
-  reason: Subtracting 0 is the same as adding it.
 - functions: [AddBonus]
   line: PipeBarrier
   becomes: ";"
@@ -155,12 +147,6 @@
   spec: attention_softmax
   becomes: ownQueue, 1, 2 + tiles.statLen
   reason: A row has one value in each of the two arrays. The buffer is rounded up to whole blocks, so it has room for both.
-
-# The spec's own entries compile to the same code. tests/kernels/test_pairs.py checks which other pairs compile.
-- functions: [""]
-  line: IS_PAIR
-  reason: It only changes which pairs of types outside the spec are refused at compile time.
-
 - functions: [CopyRuns]
   line: for (int64_t done = 0
   becomes: int32_t done
@@ -173,3 +159,8 @@
   line: oldest = (oldest + 1) %
   becomes: (oldest + 1) /
   reason: The first place is then always the one replaced, so more tilings are computed again. Each is still right.
+
+# The spec's own entries compile to the same code. tests/kernels/test_pairs.py checks which other pairs compile.
+- functions: [""]
+  line: IS_PAIR
+  reason: It only changes which pairs of types outside the spec are refused at compile time.
