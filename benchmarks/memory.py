@@ -4,7 +4,6 @@ import weakref
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,9 +13,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import codegen
+from benchmarks.shapes import ROOT
 from benchmarks.tables import markdown
 
-ROOT = Path(__file__).parents[1]
 CLASSES, TEMPERATURE = 151936, 0.7
 HEADS = ((16384, 4096), (4096, 4096), (8192, 1024))  # tokens, H
 HARDLY_READ = ("gather", "nll_loss_forward", "nll_loss_backward", "new_zeros")  # these ops skip most of their inputs

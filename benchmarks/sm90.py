@@ -18,7 +18,7 @@ def compile_case(case: GpuCase, backward: bool = False, suite: str = "auto") -> 
     """For a softmax's backward, it is dy that has the case's strides."""
     spec = spec_named(suite)
     program, pair = TritonProgram(spec, generate_target(spec, "triton")), named_pair(spec.dtypes, case.dtype)
-    return program.compile_backward(pair, case.view) if backward else program.compile(pair, case.view)
+    return program.compile(pair, case.view, backward=backward)
 
 
 def table(backward: bool = False, only: Sequence[str] = (), suite: str = "auto") -> Iterator[str]:

@@ -138,10 +138,6 @@ def usual_reduction(spec: SoftmaxSpec) -> str:
     return "mean" if spec.op == "cross_entropy" else "none"
 
 
-def measure(spec: SoftmaxSpec, chip: Chip, pair: Pair, shape: Shape, files: Mapping[str, str] | None = None) -> Figures:
-    return Meter(spec, chip, files).measure(pair, shape)
-
-
 def _bytes(operands: Iterable[Operand], pair: Pair, shape: Shape, scalars: Arrays | None) -> int:
     counts_of = {
         Per.ELEMENT: shape.size,

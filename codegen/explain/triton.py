@@ -61,8 +61,7 @@ def explain(
     shape, view = given.shape, View.ordered(given.sizes, given.axis)
     program = TritonProgram(spec, generate_target(spec, "triton") if files is None else files)
     keywords = {name: float(value) for name, value in (options or {}).items()}
-    compile_for = program.compile_backward if backward else program.compile
-    launches = compile_for(pair, view, mask=mask, reduction=reduction, options=keywords)
+    launches = program.compile(pair, view, mask=mask, reduction=reduction, options=keywords, backward=backward)
     if not launches:
         raise InputError(f"the module launches no kernel for {shape}")
     first = launches[0]

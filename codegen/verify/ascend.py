@@ -31,7 +31,7 @@ def checks(program: AscendProgram, shapes: Sequence[UserShape] = ()) -> Iterator
     for pair in program.pairs:
         own = [
             *named_checks(program, pair),
-            *geometry_checks(program, pair, GEOMETRY_WORK),
+            *geometry_checks(program, pair),
             *invariance_checks(program, pair),
             *(losses.checks(program) if program.spec.op == "cross_entropy" and pair == program.pairs[0] else ()),
         ]

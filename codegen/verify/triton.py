@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, product
+from typing import Any
 
 import numpy as np
 
@@ -299,33 +300,26 @@ def compiled(program: TritonProgram) -> Iterator[tuple[str, Shape, Compiled]]:
     """Each launch of the typical shapes, compiled for sm_90. The interpreter takes code that the compiler refuses."""
     spec, cases = program.spec, cases_of(program.spec)
     is_auto = isinstance(spec, SoftmaxSpec) and spec.algorithm == "auto"
-    others = [view for view in (PEELED, IN_STRIPS) if _takes(spec, view)]
-    for pair in kernel_pairs(spec):
-        typical: list[Shape | View] = [*cases.typical_shapes(spec)]
-        first = pair == spec.dtypes[0]
-        for view in [*typical, *others * (first and is_auto)]:
-            yield from _labelled(pair, view, program.compile(pair, view))
-        for view in [*typical, *others[:1] * first] if spec.autograd else ():
-            yield from _labelled(pair, view, program.compile_backward(pair, view))
+    typical, others = cases.typical_shapes(spec), [view for view in (PEELED, IN_STRIPS) if _takes(spec, view)]
+    first, directions = spec.dtypes[0], (False, True) if spec.autograd else (False,)
+
+    def launches(pair: AnyPair, view: Shape | View, **call: Any) -> list[tuple[str, Shape, Compiled]]:
+        shape = view.shape if isinstance(view, View) else view
+        return [(pair.suffix, shape, kernel) for kernel in program.compile(pair, view, **call)]
+
+    for pair, backward in product(kernel_pairs(spec), directions):
+        further = others[:1] if backward else others * is_auto
+        views: list[Shape | View] = [*typical, *further * (pair == first)]
+        for view in views:
+            yield from launches(pair, view, backward=backward)
     if options := program.op.all_options:  # Triton compiles other kernels for a call that uses them
-        pair = spec.dtypes[0]
-        for view in cases.typical_shapes(spec):
-            yield from _labelled(pair, view, program.compile(pair, view, options=options))
-            if spec.autograd:
-                yield from _labelled(pair, view, program.compile_backward(pair, view, options=options))
+        for shape, backward in product(typical, directions):
+            yield from launches(first, shape, options=options, backward=backward)
     if spec.op == "cross_entropy":
-        pair = spec.dtypes[0]
-        yield from _labelled(pair, MANY_LOSSES, program.compile(pair, MANY_LOSSES, reduction="mean"))
-        if spec.autograd:
-            yield from _labelled(pair, MANY_LOSSES, program.compile_backward(pair, MANY_LOSSES, reduction="mean"))
+        for backward in directions:
+            yield from launches(first, MANY_LOSSES, reduction="mean", backward=backward)
     typed = [operand for operand in program.op.operands if operand.typed_by]
     widest = max(kernel_pairs(spec, backward=True), key=lambda pair: sum(each.dtype(pair).size for each in typed))
-    for view in THROUGH_SHARED_MEMORY:
+    for view, backward in product(THROUGH_SHARED_MEMORY, directions):
         if program.op.reduction and _takes(spec, view):  # the compiler refuses a kernel that needs over 64 KB of it
-            program.compile(widest, view, "gfx942")
-            if spec.autograd:
-                program.compile_backward(widest, view, "gfx942")
-
-
-def _labelled(pair: AnyPair, view: Shape | View, kernels: list[Compiled]) -> list[tuple[str, Shape, Compiled]]:
-    return [(pair.suffix, view.shape if isinstance(view, View) else view, kernel) for kernel in kernels]
+            program.compile(widest, view, "gfx942", backward=backward)

@@ -9,11 +9,11 @@ from support import SCHEDULES, compared, program, shipped, spec_of
 from codegen.arrays import Shape, rounded
 from codegen.chips import ASCEND910B, ASCEND950, CHIPS
 from codegen.execute.ascend import Platform
-from codegen.explain.measure import measure
+from codegen.explain.measure import Meter
 
 
 def figures(spec, shape, chip=ASCEND950, pair=0):
-    return measure(spec, chip, spec.dtypes[pair], Shape(*shape))
+    return Meter(spec, chip).measure(spec.dtypes[pair], Shape(*shape))
 
 
 # The chips share the schedules, so they take turns.

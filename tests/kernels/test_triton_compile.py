@@ -70,8 +70,8 @@ def test_the_largest_tiles_fit_in_shared_memory(keys):
     spec = spec_of(**keys, dtypes="fp32", autograd=True)
     module = program(spec, "triton")
     for r in (1024, 2048, 32768):
-        for compile_one in (module.compile, module.compile_backward):
-            kernels = compile_one(spec.dtypes[0], View((4096, r), (1, 4096)), "gfx942")
+        for backward in (False, True):
+            kernels = module.compile(spec.dtypes[0], View((4096, r), (1, 4096)), "gfx942", backward=backward)
             assert max(kernel.shared_bytes for kernel in kernels) <= 65536
 
 
@@ -110,7 +110,7 @@ def test_every_option_compiles(algorithm):
     module = program(spec, "triton")
     shapes = [Shape(1, 1, 1), Shape(1, 9000, 24)] + [Shape(300, 8193, 1)] * (algorithm == "auto")
     for pair, shape in zip(spec.dtypes[2:], shapes, strict=False):
-        kernels = module.compile(pair, shape) + (module.compile_backward(pair, shape) if spec.autograd else [])
+        kernels = module.compile(pair, shape) + (module.compile(pair, shape, backward=True) if spec.autograd else [])
         assert not any(kernel.spilled_bytes for kernel in kernels)
 
 

@@ -11,7 +11,7 @@ from codegen.execute.pytorch.views import View
 def test_log_prob_of_a_vocabulary_has_wide_accesses_and_no_spills(classes):
     spec, shape = shipped("log_prob"), Shape(4096, classes, 1)
     module, bf16 = program(spec, "triton"), spec.dtypes[0]
-    (forward,), (backward,) = module.compile(bf16, shape), module.compile_backward(bf16, shape)
+    (forward,), (backward,) = module.compile(bf16, shape), module.compile(bf16, shape, backward=True)
     assert (forward.load_bits, backward.load_bits, backward.store_bits) == (128, 128, 128)
     assert not forward.spilled_bytes and not backward.spilled_bytes
 
@@ -48,7 +48,7 @@ def test_every_schedule_compiles(keys, batch_invariant):
     shapes = [Shape(1, 1, 1), Shape(600, 50257, 1), Shape(1, 50257, 1)] + [Shape(2, 9000, 24)] * spec.is_fused
     module = program(spec, "triton")
     for shape in shapes:
-        launches = module.compile(spec.dtypes[0], shape) + module.compile_backward(spec.dtypes[0], shape)
+        launches = module.compile(spec.dtypes[0], shape) + module.compile(spec.dtypes[0], shape, backward=True)
         # The backward of a masked log_softmax keeps two registers on the stack, for rows that are peeled.
         allowed = 8 if spec.op == "log_softmax" else 0
         assert all(launch.spilled_bytes <= allowed for launch in launches)

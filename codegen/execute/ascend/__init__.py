@@ -102,7 +102,8 @@ class AscendProgram:
     ) -> None:
         self.spec, self.chip, self.backward = spec, chip, backward
         self.kernel, self.op = names.kernel(spec, backward), op_of(spec, backward)
-        for kernel in [self.kernel] if only else names.kernels(spec):
+        built = [self.kernel] if only else names.kernels(spec)
+        for kernel in built:
             if not any(name.startswith(kernel.folder) for name in files):
                 raise KernelFault(f"[missing-file] there is no folder {kernel.folder}")
         self.fields = _fields(self.kernel, files)
@@ -112,7 +113,6 @@ class AscendProgram:
         def entries(backward: bool) -> list[str]:
             return [names.entry(spec, pair, backward) for pair in ([only] if only else kernel_pairs(spec, backward))]
 
-        built = [self.kernel] if only else names.kernels(spec)
         kernels = [(each, entries(each.is_backward), _fields(each, files)) for each in built]
         context = {"kernels": kernels, "has_launcher": self.has_launcher, "losses": names.losses(spec)}
         runner = render("ascend/runner.cpp.j2", spec, **context)

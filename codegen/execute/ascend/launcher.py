@@ -23,8 +23,26 @@ class Status(IntEnum):
     LAUNCH_FAILED = 5
 
 
+@dataclass(frozen=True, kw_only=True)
+class Faults:
+    """What is wrong with a call of a launcher, on purpose."""
+
+    null: str = ""  # the pointer to pass as null
+    missing_bytes: int = 0  # by how much the workspace or flags are said to be too small
+    other_chip: bool = False
+    launch_fails: bool = False
+
+    def faults_for_the_job(self) -> dict[str, int]:
+        switches = {"other_chip": self.other_chip, "launch_fails": self.launch_fails, f"{self.null}_is_null": True}
+        return {"missing_bytes": self.missing_bytes, **switches}
+
+    def faults_in_words(self) -> str:
+        words = f", {self.null} null" * bool(self.null) + ", too few bytes" * bool(self.missing_bytes)
+        return words + ", on another chip" * self.other_chip + ", the launch fails" * self.launch_fails
+
+
 @dataclass(frozen=True)
-class LauncherCall:
+class LauncherCall(Faults):
     """Asks for the size of the workspace or flags, then launches."""
 
     pair: AnyPair
@@ -32,16 +50,10 @@ class LauncherCall:
     platform: Platform  # with no cores, there is no device
     inputs: Arrays = field(default_factory=dict)  # without them, each tensor is a few zeros
     scalars: Arrays = field(default_factory=dict)  # for a call without inputs
-    null: str = ""  # the pointer to pass as null
-    missing_bytes: int = 0  # by how much the workspace or flags are said to be too small
-    other_chip: bool = False
-    launch_fails: bool = False
 
     def __str__(self) -> str:
-        faults = f", {self.null} null" * bool(self.null) + ", too few bytes" * bool(self.missing_bytes)
-        faults += ", on another chip" * self.other_chip + ", the launch fails" * self.launch_fails
-        faults += "".join(f", {name} = {value}" for name, value in self.scalars.items())
-        return f"{self.pair.suffix} {self.shape} on {self.platform}{faults}"
+        scalars = "".join(f", {name} = {value}" for name, value in self.scalars.items())
+        return f"{self.pair.suffix} {self.shape} on {self.platform}{self.faults_in_words()}{scalars}"
 
 
 @dataclass(frozen=True)
@@ -63,9 +75,8 @@ def call_launcher(program: AscendProgram, calls: Sequence[LauncherCall]) -> list
             job = program.job(
                 call.pair, call.shape if call.inputs else Shape(1, 16, 1), call.platform, call.inputs | call.scalars
             )
-            job |= {"launcher": 1, "folder": int(folder.name), "missing_bytes": call.missing_bytes}
-            job |= {"other_chip": int(call.other_chip), "launch_fails": int(call.launch_fails)}
-            jobs.append(job | call.shape._asdict() | {f"{call.null}_is_null": 1})
+            job |= {"launcher": 1, "folder": int(folder.name)}
+            jobs.append(job | call.shape._asdict() | call.faults_for_the_job())
             if call.inputs:
                 folder.mkdir()
                 program.write_operands(folder, call.inputs)

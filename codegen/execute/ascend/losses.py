@@ -10,7 +10,7 @@ import numpy as np
 
 from codegen.arrays import Arrays, Shape
 from codegen.execute.ascend import ELEMENTS_A_SECOND, SECONDS, AscendProgram, Platform
-from codegen.execute.ascend.launcher import LauncherAnswer
+from codegen.execute.ascend.launcher import Faults, LauncherAnswer
 
 UNWRITTEN = 12345  # what each output holds before the call
 
@@ -22,22 +22,16 @@ class Step(IntEnum):
 
 
 @dataclass(frozen=True)
-class LossCall:
+class LossCall(Faults):
     step: Step
     shape: Shape
     platform: Platform
     inputs: Arrays
     is_mean: bool = True
     ignore_index: int = -100
-    null: str = ""  # these four are those of a LauncherCall
-    missing_bytes: int = 0
-    other_chip: bool = False
-    launch_fails: bool = False
 
     def __str__(self) -> str:
-        faults = f", {self.null} null" * bool(self.null) + ", too few bytes" * bool(self.missing_bytes)
-        faults += ", on another chip" * self.other_chip + ", the launch fails" * self.launch_fails
-        return f"{self.step.name.lower()}_launch, {self.shape} on {self.platform}{faults}"
+        return f"{self.step.name.lower()}_launch, {self.shape} on {self.platform}{self.faults_in_words()}"
 
     def blank_outputs(self) -> Arrays:
         slices = self.shape.a1 * self.shape.a0
@@ -57,12 +51,12 @@ def call_launchers(program: AscendProgram, calls: Sequence[LossCall]) -> list[La
         jobs, folders = [], [Path(name, str(number)) for number in range(1, len(calls) + 1)]
         for call, folder in zip(calls, folders, strict=True):
             job = job_of(call.step, call.shape, call.platform, call.is_mean)
-            job |= {key: getattr(call, key) for key in ("ignore_index", "missing_bytes", "other_chip", "launch_fails")}
+            job |= {"ignore_index": call.ignore_index, "folder": int(folder.name)}
             folder.mkdir()
             for operand, array in (call.inputs | call.blank_outputs()).items():
                 array.tofile(folder / operand)
                 job[f"{operand}_bytes"] = array.nbytes
-            jobs.append(job | {"folder": int(folder.name), f"{call.null}_is_null": 1})
+            jobs.append(job | call.faults_for_the_job())
         answers = program.ask(jobs, Path(name), lambda index: f"in {calls[index]}")
         return [
             LauncherAnswer(

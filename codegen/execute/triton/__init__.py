@@ -71,25 +71,14 @@ class TritonProgram(ModuleProgram):
         mask: Sequence[int] | None = None,
         reduction: str = "none",
         options: Mapping[str, float] | None = None,
+        backward: bool = False,
     ) -> list[Compiled]:
-        """`mask` is the mask's sizes. By default it broadcasts over the heads."""
-        return self._compile(
-            architecture, self.spec, pair, self._view(pair, shape), mask, reduction, options or {}, False
-        )
+        """A view is that of the first input: x, or for softmax's backward dy.
 
-    def compile_backward(
-        self,
-        pair: AnyPair,
-        shape: Shape | View,
-        architecture: str = "sm_90",
-        mask: Sequence[int] | None = None,
-        reduction: str = "none",
-        options: Mapping[str, float] | None = None,
-    ) -> list[Compiled]:
-        """A view is that of the backward's first input, which is dy or x."""
-        return self._compile(
-            architecture, self.spec, pair, self._view(pair, shape), mask, reduction, options or {}, True
-        )
+        `mask` is the mask's sizes. By default it broadcasts over the heads.
+        """
+        view = self._view(pair, shape)
+        return self._compile(architecture, self.spec, pair, view, mask, reduction, options or {}, backward)
 
     def _view(self, pair: AnyPair, shape: Shape | View) -> View:
         if isinstance(shape, View):
