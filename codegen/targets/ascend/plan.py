@@ -100,6 +100,11 @@ class Plan(ABC):
         return False
 
     @property
+    def unrolls_short_rows(self) -> bool:
+        """Whether its full load has steps of its own for rows of a few lines, which it cannot pack."""
+        return self.masks and not self.chip.needs_scratch
+
+    @property
     def values(self) -> str:
         """The type of what a forward's steps read."""
         return "T1"
