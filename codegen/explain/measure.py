@@ -150,7 +150,7 @@ def _bytes(operands: Iterable[Operand], pair: Pair, shape: Shape, scalars: Array
 def _kernel(spec: SoftmaxSpec, backward: bool, tiling: Mapping[str, int]) -> str:
     if spec.algorithm != "auto" and not backward:
         return f"{spec.layout.lower()}_{spec.algorithm}"
-    is_packed, is_split = tiling.get("packed"), tiling.get("parts", 1) > 1
+    is_packed, is_split = tiling.get("packed") and not spec.hides_elements, tiling.get("parts", 1) > 1
     if spec.is_fused:
         return "packed_one_pass" if is_packed else "split_one_pass" if is_split else "one_pass"
     if tiling.get("fullLoad"):

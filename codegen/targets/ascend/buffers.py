@@ -50,6 +50,7 @@ class Need(Enum):
 
     PACKED = "packed"
     NARROW = "narrow"  # x has 16 bits
+    NARROW_MASK = "narrow_mask"  # an added mask has 16 bits, and so leaves half of its room unused
     TEAM = "team"
     BATCHED = "batched"
     BY_ROW = "by_row"
@@ -104,6 +105,11 @@ class Table:
     @property
     def own(self) -> list[Buffer]:
         return [buffer for buffer in self if not buffer.shared]
+
+    @property
+    def budgeted(self) -> "Table":
+        """The tiling counts two or more fp32 masks. Where they have 16 bits, that leaves room to widen one."""
+        return Table(tuple(buffer for buffer in self if buffer.need is not Need.NARROW_MASK))
 
     def with_bank_gap(self, need: Need | None = None) -> "Table":
         """The chunks first, then one block, then the rest.

@@ -53,8 +53,8 @@ class _Masks(SoftmaxPlan):
         table = super().buffers(schedule)
         if not self.skips_hidden or schedule is not Schedule.FULL_LOAD:
             return table
-        holds = f"chunks of {self.flow.output}, computed and hidden ones in turn"
-        return Table(tuple(replace(b, slots=Slots.TRIPLE, holds=holds) if b.position == "VECOUT" else b for b in table))
+        name, holds = f"{self.flow.output}Queue", f"chunks of {self.flow.output}, computed and hidden ones in turn"
+        return Table(tuple(replace(b, slots=Slots.TRIPLE, holds=holds) if b.name == name else b for b in table))
 
     def _inputs(self, slots: Slots) -> Buffer:
         inputs = super()._inputs(slots)
@@ -108,7 +108,8 @@ class MaskedPlan(_Masks, ForwardPlan):
             need = None if self.mask == "add" else Need.NARROW
             yield Buffer("valuesBuf", "a masked chunk in fp32", Length.ELEMENTS, need=need, shared=True)
         if self.mask == "add" and self.chip.needs_scratch:
-            yield Buffer("addedBuf", "a 16-bit mask in fp32", Length.ELEMENTS, need=Need.NARROW, shared=True)
+            holds = "a 16-bit mask in fp32, in the room that the tiling leaves for two fp32 ones"
+            yield Buffer("addedBuf", holds, Length.ELEMENTS, need=Need.NARROW_MASK, shared=True)
         elif self.mask == "add":
             yield Buffer("workBuf", "a chunk with its mask added, in fp32", Length.ELEMENTS, shared=True)
 

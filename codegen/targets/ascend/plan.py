@@ -105,6 +105,16 @@ class Plan(ABC):
         return self.masks and not self.chip.needs_scratch
 
     @property
+    def joins_short_rows(self) -> bool:
+        """Whether its full load may copy several short rows as one run, and move them to their lines in UB."""
+        return self.masks and self.chip.needs_scratch
+
+    @property
+    def keeps_mask_bits(self) -> bool:
+        """Whether it turns a mask and `causal` into one array of bits, to zero both dy and dx by it."""
+        return self.backward and self.mask is not None and self.chip.needs_scratch
+
+    @property
     def values(self) -> str:
         """The type of what a forward's steps read."""
         return "T1"
