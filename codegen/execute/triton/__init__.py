@@ -52,7 +52,10 @@ def _scratch() -> "tempfile.TemporaryDirectory[str]":
 class TritonProgram(ModuleProgram):
     def __init__(self, spec: Spec, files: Mapping[str, str]) -> None:
         if not (importlib.util.find_spec("torch") and importlib.util.find_spec("triton")):
-            raise CodegenError("the triton target needs torch and triton; install them with `pip install torch triton`")
+            raise CodegenError(
+                "the triton target needs torch and triton; install them with `pip install torch triton`, "
+                "or choose an Ascend target with --target"
+            )
         name = f"{spec.name}.py"
         if name not in files:
             raise KernelFault(f"[missing-file] there is no {name}")
