@@ -48,6 +48,7 @@ class Chip:
     line: int  # global memory moves in lines of this many bytes
     stride_type: str  # of a copy's gaps,
     gap_bits: int  # and how much of it a gap in global memory may use
+    joins_padded_rows: bool  # rows that follow each other in global memory are one run, even with gaps in UB
     max_width: int  # elements in a line of UB,
     max_width_reason: str  # and why no more
     stat_align: int  # an array of maxima or sums is a multiple of this many floats
@@ -75,6 +76,7 @@ ASCEND950 = Chip(
     line=128,
     stride_type="int64_t",
     gap_bits=40,
+    joins_padded_rows=True,
     max_width=4096,
     max_width_reason="a wider one makes no copy faster",
     stat_align=8,
@@ -83,16 +85,16 @@ ASCEND950 = Chip(
     batch_lines=512,
     queue_buffers=8,
     costs=Costs(
-        whole_line=(6.3, 5.3),
-        online_line=(6.8, 5.3),
+        whole_line=(5.6, 5),
+        online_line=(6.3, 5.1),
         backward_line=(8, 5.5),
-        packing=4,
-        walk=25,
+        packing=3,
+        walk=15,
         merge=15,
-        chunk=300,
+        chunk=200,
         chunk_in_elements=1200,
         work_per_vector=12,
-        reduce=FusedCosts(line=(5.5, 5), group=250, slices=40, chunk_in_elements=1200),
+        reduce=FusedCosts(line=(4.5, 3.5), group=160, slices=40, chunk_in_elements=1200),
         map=FusedCosts(line=(5.5, 5), group=150, slices=40, chunk_in_elements=1200),
     ),
 )
@@ -108,6 +110,7 @@ ASCEND910B = Chip(
     line=512,
     stride_type="uint32_t",
     gap_bits=32,
+    joins_padded_rows=False,
     max_width=2040,
     max_width_reason="a repeat stride is at most 255 blocks",
     stat_align=64,  # CompareScalar takes whole vectors
@@ -116,16 +119,16 @@ ASCEND910B = Chip(
     batch_lines=128,
     queue_buffers=6,  # each holds an event id, and ids 6 and 7 are reserved
     costs=Costs(
-        whole_line=(8, 6),
-        online_line=(12, 9),
+        whole_line=(8.5, 6.5),
+        online_line=(12.5, 9),
         backward_line=(9, 4),
         packing=2,
-        walk=30,
+        walk=35,
         merge=35,
-        chunk=600,
+        chunk=320,
         chunk_in_elements=3000,
         work_per_vector=10,
-        reduce=FusedCosts(line=(8, 7), group=1200, slices=100, chunk_in_elements=6000),
+        reduce=FusedCosts(line=(7, 6), group=1000, slices=100, chunk_in_elements=6000),
         map=FusedCosts(line=(13, 11), group=1000, slices=110, chunk_in_elements=6000),
     ),
 )

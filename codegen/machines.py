@@ -140,6 +140,7 @@ class Rates:
 
     launch_per_core: int
     barrier: int  # with a record's trip to memory and back
+    copy_latency: int
     l2_mib: int  # for a caller that does not say
     l2_bytes_per_cycle: int
     read_bytes_per_cycle: int
@@ -155,6 +156,7 @@ def rates_of(chip: Chip) -> Rates:
     return Rates(
         launch_per_core=round((table["launch_64_us"] - table["launch_1_us"]) / 63 * cycles_a_us),
         barrier=round((table["sync_all_us"] + 2 * table["copy_latency_us"]) * cycles_a_us),
+        copy_latency=round(table["copy_latency_us"] * cycles_a_us),
         l2_mib=int(table["l2_mib"]),
         l2_bytes_per_cycle=round(table["l2_tbps"] * 1e6 / cycles_a_us),
         read_bytes_per_cycle=round(table["read_tbps"] * 1e6 / cycles_a_us),

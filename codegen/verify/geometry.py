@@ -231,6 +231,19 @@ def with_long_padded_tiles(taken: Sequence[Trial]) -> list[Trial]:
     return sorted((trial for trial in taken if is_one(trial.launch.tiling)), key=lambda trial: trial.work)[:1]
 
 
+def with_long_unpadded_rows(taken: Sequence[Trial]) -> list[Trial]:
+    """Rows of several lines, which start at every place in a block. A tiling leaves those unpadded only in a large
+    tensor, so this is a small one with the switch set."""
+
+    def is_one(trial: Trial) -> bool:
+        field, (_, r, a0) = trial.launch.tiling, trial.shape
+        is_grouped = "unpadded" in field and field["tilesPerGroup"] > 8 and not field["packed"]
+        return is_grouped and a0 == 1 and r in range(65, 256, 2)
+
+    found = sorted(filter(is_one, taken), key=lambda trial: trial.work)
+    return [replace(trial, changes={"unpadded": 1}) for trial in found[:1]]
+
+
 def with_several_hidden_chunks(program: AscendProgram, pair: AnyPair) -> list[Trial]:
     """One square head, on so little UB that the keys which its first queries do not see are more than a chunk."""
     square = Shape(CAUSAL_KEYS, CAUSAL_KEYS, 1)

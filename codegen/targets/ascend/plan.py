@@ -183,6 +183,16 @@ class Plan(ABC):
         return Schedule.FULL_LOAD in self.schedules
 
     @property
+    def may_skip_padding(self) -> bool:
+        """Whether short rows may lie in UB as they do in x, so that one run brings a group of them."""
+        return False
+
+    @property
+    def holds_tiny_slices(self) -> bool:
+        """Whether a packed slice of a few elements stays in registers from x to y."""
+        return False
+
+    @property
     def may_bypass_l2(self) -> bool:
         """Whether its tiling may keep what is read once out of L2, to leave that to what is written."""
         return self.writes_elements and (self.packs or self.takes_any_shape)

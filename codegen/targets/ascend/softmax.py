@@ -83,6 +83,16 @@ class ForwardPlan(SoftmaxPlan):
         return self.chip.costs.whole_line, self.chip.costs.online_line
 
     @property
+    def may_skip_padding(self) -> bool:
+        """The order of an unpadded row's sum depends on its place in the group, so it is not batch invariant."""
+        return self.packs and self.takes_any_shape and not self.chip.joins_padded_rows and not self.is_invariant
+
+    @property
+    def holds_tiny_slices(self) -> bool:
+        is_plain = self.op.reuses_exps and not self.adjusts
+        return self.packs and self.takes_any_shape and is_plain and not self.chip.needs_scratch
+
+    @property
     def temp_arrays(self) -> int:
         """A full load has no running statistics to update, and the room that this saves goes to a longer R."""
         return 2 if self.schedules == (Schedule.FULL_LOAD,) else super().temp_arrays
