@@ -37,7 +37,7 @@ def with_gradient(log_prob, x, index, **options):
 
 
 def from_hidden_states(target, device, mode, rank, group):
-    """Rank 1 has no classes, and rank 2 has several chunks."""
+    """Rank 1 has no classes, and rank 2 has several chunks. This module has a softcap, so log_prob tries it too."""
     import codegen
 
     module = codegen.torch_module(codegen.load_spec(ROOT / "examples" / "linear_log_prob.yaml"), target)
@@ -46,11 +46,19 @@ def from_hidden_states(target, device, mode, rank, group):
     index, function = torch.tensor([11, 2, -100, 3], device=device), module.linear_log_prob
     if mode == "compiled":
         function = torch.compile(function, fullgraph=True, backend="aot_eager")
-    got = function(hidden, weight[classes], index, group=group, class_start=classes.start)
-    want = module.log_prob(hidden @ weight.T, index)
+    capped = {"scale": 1.5, "softcap": 2.0}
+    sharded = capped | {"group": group, "class_start": classes.start}
+    got = function(hidden, weight[classes], index, **sharded)
+    want = module.log_prob(hidden @ weight.T, index, **capped)
     assert_close(got, want)
     ours, whole = (torch.autograd.grad(sum(each).square().sum(), (hidden, weight)) for each in (got, want))
     assert_close((ours[0], ours[1][classes]), (whole[0], whole[1][classes]), rtol=1e-4, atol=1e-4)
+
+    x = (hidden @ weight.T).detach()
+    x[0, :3] = x[1, 5] = -math.inf
+    got, dx = with_gradient(module.log_prob, x[:, classes], index, **sharded)
+    want, whole_dx = with_gradient(module.log_prob, x, index, **capped)
+    assert_close((got, dx), (want, whole_dx[:, classes]))
 
 
 def load(target):

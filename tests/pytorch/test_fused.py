@@ -300,6 +300,17 @@ def test_cuda_graphs_of_torch_compile_do_not_keep_an_old_scale(load):
 
 
 @pytest.mark.other_specs
+def test_logsumexp_with_a_softcap(build, device):
+    logsumexp = build(op="logsumexp", dtypes="fp32", softcap=True, autograd=True).logsumexp
+    x = 20 * torch.randn(3, 70, device=device)
+    x[0, 7], x[1, 0] = -INF, INF
+    leaf, wide = x.clone().requires_grad_(), x.cpu().double().requires_grad_()
+    got, want = logsumexp(leaf, 1, softcap=5), torch.where(wide == -INF, -INF, 5 * (wide / 5).tanh()).logsumexp(1)
+    close(got, want.detach())
+    gradient_close(*torch.autograd.grad(got.sum(), leaf), *torch.autograd.grad(want.sum(), wide))
+
+
+@pytest.mark.other_specs
 def test_softcap_and_label_smoothing(build, device):
     ours = build(op="cross_entropy", dtypes="fp32", scale=True, softcap=True, label_smoothing=True, autograd=True)
     x = 20 * torch.randn(6, 70, device=device)
