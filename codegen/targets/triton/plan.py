@@ -28,7 +28,7 @@ ALGORITHMS = {
     "auto": Algorithm(_BY_SHAPE, ("resident", "online", "split"), peels=("online",)),
     # No spec names these. They are what `auto` means with batch_invariant, and for a fused op and its backward.
     "invariant": Algorithm("where no bit depends on the batch", ("resident", "split")),
-    "reduce": Algorithm(_BY_SHAPE, ("resident", "online", "split"), peels=("online", "split")),
+    "statistics": Algorithm(_BY_SHAPE, ("resident", "online", "split"), peels=("online", "split")),
     "map": Algorithm(_BY_SHAPE, ("map",), peels=("map",)),
 }
 
@@ -58,7 +58,7 @@ def _algorithm(spec: SoftmaxSpec, stage: Stage) -> str:
     if spec.batch_invariant:
         return "invariant"
     if spec.is_fused:
-        return "reduce"
+        return "statistics"
     return "auto" if stage.is_backward else spec.algorithm
 
 
