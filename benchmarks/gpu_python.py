@@ -11,7 +11,6 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -81,7 +80,7 @@ def calls_of(clone: Path) -> Calls:
 
 def main() -> None:
     parser = ArgumentParser("python -m benchmarks.gpu_python", description=__doc__)
-    parser.add_argument("--rounds", type=int, default=200, help="the median of them counts")
+    parser.add_argument("--rounds", type=int, default=200, help="the fastest of them counts")
     parser.add_argument("--against", type=Path, metavar="CLONE", help="also time the modules of another checkout")
     arguments = parser.parse_args()
     if os.environ.get("TRITON_INTERPRET") == "1":
@@ -98,8 +97,8 @@ def main() -> None:
                 seconds.append(timeit.timeit(calls[name], timer=time.thread_time, number=CALLS) / CALLS)
     rows = []
     for name, by_clone in rounds.items():
-        ours, *others = map(median, by_clone)
-        rows.append([name, f"{ours * 1e6:.0f}", f"{ours / median(rounds['minimal wrapper'][0]):.1f}"])
+        ours, *others = map(min, by_clone)
+        rows.append([name, f"{ours * 1e6:.0f}", f"{ours / min(rounds['minimal wrapper'][0]):.1f}"])
         rows[-1] += [cell for other in others for cell in (f"{other * 1e6:.0f}", f"{ours / other:.2f}")]
     headers = ["call", "CPU time, us", "over the minimal wrapper", "the other's, us", "ours over the other's"]
     print(tables.markdown(headers[: len(rows[0])], rows))
