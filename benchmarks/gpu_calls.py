@@ -117,7 +117,8 @@ class LinearContest:
     passes = ("forward and backward",)
 
     def __init__(self, suite: str, case: GpuCase) -> None:
-        self.suite, self.spec = suite, spec_named(suite)
+        # PyTorch's chunked loss has no softcap. All rivals must do the same work, so none gets these options.
+        self.suite, self.spec = suite, spec_named(suite).model_copy(update={"softcap": False, "label_smoothing": False})
         self.module = codegen.torch_module(self.spec, "triton")
         tokens, classes = (2, 40) if REHEARSAL else case.stored
         dtype = TORCH_TYPES[named_pair(self.spec.dtypes, case.dtype).input]

@@ -76,6 +76,15 @@ def test_a_loss_gets_the_gradient_1():
     assert gpu_calls.Contest("cross_entropy", GpuCase((2, 8), "fp32")).gradients[0].item() == 1
 
 
+@pytest.mark.triton
+@pytest.mark.skipif(not gpu_calls.HAS_CHUNKED_LOSS, reason="this torch has no chunked loss")
+def test_the_rivals_of_the_linear_loss_compute_what_we_do():
+    contest = gpu_calls.LinearContest("linear_cross_entropy", GpuCase((2, 40), "fp32"))
+    calls = contest.calls(*contest.passes)
+    for rival in ("torch", "torch chunked"):
+        torch.testing.assert_close(calls[rival]()(), calls["ours"]()())
+
+
 def test_a_rivals_failure_is_named_and_our_own_is_not_survived(capsys, monkeypatch):
     monkeypatch.setattr(gpu, "REHEARSAL", True)
     timers = {"graph": lambda call: 1 / 0, "eager": lambda call: call()}
