@@ -115,20 +115,30 @@ def _launching(device: str, wanted: bool, otherwise: str) -> Iterator[None]:
     assert launched == wanted, f"[hidden-op] {otherwise}"
 
 
+def _not_dense(x: torch.Tensor) -> dict[str, object]:
+    """Forms of x that no module takes, by the words of their error."""
+    sharded = x.clone()
+    vars(sharded)["device_mesh"] = None  # as a DTensor has. A real one would need a process group.
+    return {
+        "must be a tensor": x.tolist(),
+        "nested tensor": torch.nested.nested_tensor([*x.cpu()]),
+        "to_dense": x.cpu().to_sparse(),
+        "DTensor": sharded,
+    }
+
+
 def errors(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
     function, x = sample(module, device, spec, pair)
     for dim in (3, -4):
         raises(IndexError, "out of range", lambda: function(x, dim))  # noqa: B023
-    if spec.op == "log_prob":
-        raises(TypeError, "one dim", lambda: function(x, (0, 1), index=x))
+    if spec.op != "cross_entropy":  # which takes no dim
+        raises(TypeError, "one dim", partial(function, x, 1.0, **({"index": x} if spec.op == "log_prob" else {})))
     for source in (*TORCH_TYPES.values(), torch.float64):
         for result in (source,) if spec.is_fused else (*TORCH_TYPES.values(), source):
             if has_kernel(module, spec, pair, source, result):
                 function(x.to(source), -1, result)
-    sharded = x.clone()
-    vars(sharded)["device_mesh"] = None  # as a DTensor has. A real one would need a process group.
-    for kind, tensor in {"nested tensor": torch.nested.nested_tensor([*x.cpu()]), "DTensor": sharded}.items():
-        raises(TypeError, kind, partial(getattr(module, spec.op), tensor, x if op_of(spec).takes("index") else -1))
+    for words, given in _not_dense(x).items():
+        raises(TypeError, words, partial(getattr(module, spec.op), given, x if op_of(spec).takes("index") else -1))
     with forward_ad.dual_level():
         raises(RuntimeError, "forward-mode", lambda: function(forward_ad.make_dual(x, x)))
     leaf = x.clone().requires_grad_()
@@ -218,6 +228,8 @@ def importing(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
 def adjust_errors(module: ModuleType, device: str, spec: Any, pair: Any) -> None:
     (res, maxima), function = adjust_sample(device, spec, pair), module.adjust_softmax_res
     raises(TypeError, "no kernel", lambda: function(res.double(), maxima))
+    for words, given in _not_dense(res).items():
+        raises(TypeError, words, partial(function, given, maxima))
     raises(ValueError, "res must be", lambda: function(res[0], maxima))
     raises(ValueError, "max must be", lambda: function(res, maxima[:2]))
     raises(RuntimeError, "needs a gradient", lambda: function(res.clone().requires_grad_(), maxima))

@@ -203,17 +203,6 @@ def test_a_jagged_tensor_is_told_what_to_do(load, device):
     assert_close(load("auto").softmax(x.values(), -1), functional.softmax(values, -1))
 
 
-def test_what_is_no_dense_tensor_or_no_dim_is_named(load, device):
-    x, index = torch.randn(2, 3, device=device), torch.zeros(2, dtype=torch.long, device=device)
-    for function in (load("auto").softmax, lambda x, dim: load("log_prob").log_prob(x, index, dim)):
-        for given, message in [([1.0], "x must be a tensor, not a list"), (x.cpu().to_sparse(), r"x\.to_dense\(\)")]:
-            with pytest.raises(TypeError, match=message):
-                function(given, -1)
-        for dim in (None, 1.0, (0, 1)):
-            with pytest.raises(TypeError, match="dim must be an int"):
-                function(x, dim)
-
-
 def test_a_dtensor_is_told_what_to_do(load, device, monkeypatch):
     from torch.distributed.tensor import DeviceMesh, DTensor, Shard
 
