@@ -16,6 +16,7 @@ class FusedCosts:
     group: float  # the steps on the slices of a group,
     slices: float  # and what each vector of slices adds to them
     chunk_in_elements: float
+    pick: float = 0  # finding x at the indices in one chunk, where that is worth counting apart
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ ASCEND910B = Chip(
         chunk=320,
         chunk_in_elements=3000,
         work_per_vector=10,
-        reduce=FusedCosts(line=(7, 6), group=1000, slices=100, chunk_in_elements=6000),
+        reduce=FusedCosts(line=(7, 6), group=750, slices=100, chunk_in_elements=6000, pick=250),
         map=FusedCosts(line=(13, 11), group=1000, slices=110, chunk_in_elements=6000),
     ),
 )

@@ -84,6 +84,7 @@ def geometry_checks(program: AscendProgram, pair: AnyPair, budget: int = GEOMETR
         "L2 bypassed": geometry.bypassing_l2(taken),
         "long padded tiles": geometry.with_long_padded_tiles(taken),
         "long unpadded rows": geometry.with_long_unpadded_rows(taken),
+        "a group in several chunks": geometry.with_a_cut_group(taken),
         "the longest R": geometry.with_the_longest_r(program, pair) if program.may_refuse else [],
     }.items():
         for trial in chosen:

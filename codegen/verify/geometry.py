@@ -244,6 +244,16 @@ def with_long_unpadded_rows(taken: Sequence[Trial]) -> list[Trial]:
     return [replace(trial, changes={"unpadded": 1}) for trial in found[:1]]
 
 
+def with_a_cut_group(taken: Sequence[Trial]) -> list[Trial]:
+    """Groups of rows that each take several chunks, with a short last group."""
+
+    def is_one(trial: Trial) -> bool:
+        field, (_, r, a0) = trial.launch.tiling.get, trial.shape
+        return a0 == 1 and field("rChunkFactor", r) < r and field("tilesPerCore", 0) % field("tilesPerGroup", 1) > 0
+
+    return sorted(filter(is_one, taken), key=lambda trial: trial.work)[:1]
+
+
 def with_several_hidden_chunks(program: AscendProgram, pair: AnyPair) -> list[Trial]:
     """One square head, on so little UB that the keys which its first queries do not see are more than a chunk."""
     square = Shape(CAUSAL_KEYS, CAUSAL_KEYS, 1)

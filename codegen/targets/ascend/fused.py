@@ -23,6 +23,11 @@ class FusedPlan(Plan):
         return True
 
     @property
+    def cuts_groups(self) -> bool:
+        """Only without vector registers do the steps on a group's slices take long enough for that to pay."""
+        return self.chip.needs_scratch and not self.is_invariant
+
+    @property
     def has_index(self) -> bool:
         return INDEX in self.op.operands
 

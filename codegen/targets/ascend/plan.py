@@ -188,6 +188,11 @@ class Plan(ABC):
         return False
 
     @property
+    def cuts_groups(self) -> bool:
+        """Whether a group of rows may be cut into several chunks along R."""
+        return False
+
+    @property
     def holds_tiny_slices(self) -> bool:
         """Whether a packed slice of a few elements stays in registers from x to y."""
         return False
