@@ -223,10 +223,15 @@ class Plan(ABC):
         return self.shows_drift and self.schedules[-1] in (Schedule.ONLINE, Schedule.AUTO)
 
     @property
+    def most_lines(self) -> int:
+        """In a chunk of `auto`. With a mask's bits, UB has no room for more than one batch of them."""
+        return self.chip.batch_lines if self.keeps_mask_bits else self.MOST_UNBATCHED_LINES
+
+    @property
     def batches_lines(self) -> bool:
         """Whether a chunk may have more lines than one running sum should take."""
         columns = self.layout.has_a0 and not self.takes_any_shape  # where a narrow tile makes for many lines
-        most = (self.spec.chunk_r or math.inf) if columns else self.MOST_UNBATCHED_LINES
+        most = (self.spec.chunk_r or math.inf) if columns else self.most_lines
         return self.shows_drift and most > self.chip.batch_lines
 
     @property
