@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 from unittest import mock
 
+import numpy as np
 import torch
 from torch.fx.experimental import symbolic_shapes
 
@@ -64,6 +65,8 @@ def scales(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> No
 
     _agree("a scale that varies", spec, x, as_if_it_varied, partial(function, scale=2.5))
     _refuses_gradients(partial(as_if_it_varied, x))
+    in_array = partial(function, scale=np.array(2.5))  # torch.compile makes this of a NumPy number
+    _agree("a scale in an array", spec, x, in_array, partial(function, scale=2.5))
 
 
 def options(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
@@ -202,8 +205,10 @@ def missing_gradients(module: ModuleType, device: str, spec: SoftmaxSpec, pair: 
 
 def kept_dims(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
     _, x = sample(module, device, spec, pair)
-    for t, dim, keepdim in ((x, 1, True), (x, 0, False), (x[0, 0, 0], 0, True), (x[:, :0], 1, False)):
+    several = [(x, (2, 0), True), (x, (1, 2), False)]
+    for t, dim, keepdim in [(x, 1, True), (x, 0, False), (x[0, 0, 0], 0, True), (x[:, :0], 1, False), *several]:
         same("keepdim", module.logsumexp(t, dim, keepdim), torch.logsumexp(t.float(), dim, keepdim))
+    raises(ValueError, "each of them once", partial(module.logsumexp, x, (1, -2)))
 
 
 def reductions(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
@@ -222,6 +227,12 @@ def reductions(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -
         keywords = ignored | reduction
         ours, theirs = (partial(total, each.cross_entropy, target, keywords) for each in (module, torch.nn.functional))
         _agree(f"the {reduction.get('reduction', 'mean')} of the losses", spec, x, ours, theirs)
+    for name in ("mean", "sum"):
+        loss = partial(module.cross_entropy, reduction=name)
+        same(f"the {name} of no losses", loss(x[:0], some[:0]), torch.tensor(math.nan if name == "mean" else 0.0))
+        for function in (loss, torch.func.grad(loss)) if spec.autograd else (loss,):
+            in_turn = torch.stack([function(*each) for each in zip(x.mT, some, strict=True)])
+            same(f"the {name} of each sample under vmap", torch.vmap(function)(x.mT, some), in_turn)
     raises(ValueError, "reduction", partial(module.cross_entropy, x, some, reduction="max"))
     raises(ValueError, "classes", partial(module.cross_entropy, x[0, 0, 0], some[0, 0]))
 
@@ -234,12 +245,12 @@ def _exact(what: str, got: torch.Tensor, want: torch.Tensor) -> None:
 
 
 def long_sums(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
-    """These losses take two launches to add up. Only the last of them are as large as the others together."""
-    slices = 17001 if device == "npu" else 66001
-    x = torch.randn(slices, 8, generator=torch.Generator().manual_seed(0)).to(TORCH_TYPES[pair.input])
-    x[-2:, 0], target = -slices // 2, torch.arange(slices, dtype=torch.int32).flip(0) // 2 % 3
-    want = torch.nn.functional.cross_entropy(x.double(), target.long(), ignore_index=1)
-    _exact("the mean of many losses", module.cross_entropy(x.to(device), target.to(device), ignore_index=1), want)
+    """These losses take a loop, or two launches, to add up. The last of them are as large as the others together."""
+    for slices in (17001,) if device == "npu" else (4101, 66001):
+        x = torch.randn(slices, 8, generator=torch.Generator().manual_seed(0)).to(TORCH_TYPES[pair.input])
+        x[-2:, 0], target = -slices // 2, torch.arange(slices, dtype=torch.int32).flip(0) // 2 % 3
+        want = torch.nn.functional.cross_entropy(x.double(), target.long(), ignore_index=1)
+        _exact("the mean of many losses", module.cross_entropy(x.to(device), target.to(device), ignore_index=1), want)
 
 
 def weights(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
@@ -279,6 +290,8 @@ def several_indices(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pa
         _exact("an index of x's rank", got, want)
     spoilt = _with_gradient(spec, lambda t: ours(t, index=index.to(device).abs() + 5).log_prob, x)
     assert all(each.isnan().all() for each in spoilt), "[wrong-value] several bad indices do not give NaN"
+    ignored = _with_gradient(spec, lambda t: ours(t, index=index[:, :0].to(device)).logsumexp, x)
+    assert not any(each.any() for each in ignored), "[wrong-value] a slice with no indices is not ignored"
     raises(ValueError, "index must", partial(ours, x[:1]))
 
 
@@ -296,11 +309,21 @@ def batches(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> N
 
 
 def shards(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> None:
-    """Two ranks take turns in this process: first to learn what each sends, and then to receive it."""
     rows = [[0, 1, 2, 3, 4], [0, 1, 2, -math.inf, -math.inf], [5, 1, 2, 3, 4], [math.nan] * 5, [1e4, 0, 0, 1e4, 0]]
     x = torch.tensor([*rows, rows[0], rows[0]], device=device, dtype=TORCH_TYPES[pair.input])
     index = torch.tensor([4, 1, 3, -100, 0, 5, -2], device=device)  # no rank has the last two
-    options = {"index": index} | ({"scale": 0.5} if spec.scale else {}) | ({"softcap": 3} if spec.softcap else {})
+    options = ({"scale": 0.5} if spec.scale else {}) | ({"softcap": 3} if spec.softcap else {})
+    log_prob = partial(module.log_prob, index=index, **options)
+    several = torch.stack([index, index.where(index < 0, 2)], 1)
+    _in_two_shards(spec, log_prob, x)
+    _in_two_shards(spec, partial(log_prob, index=several), x)
+    _in_two_shards(spec, lambda t, **shard: log_prob(t, **shard).logsumexp, x)
+    raises(ValueError, "group", partial(log_prob, x, class_start=3))
+    raises(ValueError, "class_start", partial(log_prob, x, class_start=-1))
+
+
+def _in_two_shards(spec: SoftmaxSpec, log_prob: Any, x: torch.Tensor) -> None:
+    """Two ranks take turns in this process: first to learn what each sends, and then to receive it."""
     sent: dict[int, torch.Tensor] = {}
 
     def all_gather(gathered: list[torch.Tensor], ours: torch.Tensor, group: int) -> None:
@@ -308,13 +331,11 @@ def shards(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> No
         for rank, tensor in enumerate(gathered):
             tensor.copy_(sent.get(rank, ours))
 
-    want = _with_gradient(spec, partial(module.log_prob, **options), x)
+    want = _with_gradient(spec, log_prob, x)
     with mock.patch.multiple(torch.distributed, all_gather=all_gather, get_world_size=lambda _: 2):
         for rank, classes in [*enumerate((slice(0, 3), slice(3, 5)))] * 2:
             knows_both = len(sent) == 2
-            function = partial(module.log_prob, **options, group=rank, class_start=classes.start)
+            function = partial(log_prob, group=rank, class_start=classes.start)
             for got, whole in zip(_with_gradient(spec, function, x[:, classes]), want, strict=True):
                 if knows_both:
-                    same(f"rank {rank} of a group", got, whole[:, classes] if whole.ndim == 2 else whole)
-    raises(ValueError, "group", partial(module.log_prob, x, **options, class_start=3))
-    raises(ValueError, "class_start", partial(module.log_prob, x, **options, class_start=-1))
+                    same(f"rank {rank} of a group", got, whole[:, classes] if whole.shape == x.shape else whole)

@@ -169,7 +169,8 @@ def autocast(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> 
     """On a tensor that only claims to be on the accelerator."""
     device = "cuda" if device == "cpu" else device
     source, offered = TORCH_TYPES[pair.input], partial(has_kernel, module, spec, pair)
-    widens = offered(source, torch.float32) or (not spec.adjust and offered(torch.float32, torch.float32))
+    converts = not spec.adjust and offered(torch.float32, torch.float32)
+    widens = offered(source, torch.float32) or converts
     keeps = offered(source, source)
     for enabled in (True, False):
         wanted = torch.float32 if enabled and widens else source
@@ -180,6 +181,10 @@ def autocast(module: ModuleType, device: str, spec: SoftmaxSpec, pair: Pair) -> 
                 for dtype, result in ((None, wanted), (source, source)):
                     got = getattr(module, spec.op)(x, 1, dtype).dtype if keeps or result != source else result
                     assert got == result, f"[wrong-shape] the result is {got} with autocast {'on' * enabled or 'off'}"
+                if enabled and converts:  # also a type that the spec lacks
+                    for narrow in (torch.float16, torch.bfloat16):
+                        got = getattr(module, spec.op)(x.to(narrow), 1).dtype
+                        assert got == torch.float32, f"[wrong-shape] {narrow} gives {got} with autocast on"
         finally:
             torch.set_autocast_enabled(device, False)
 
