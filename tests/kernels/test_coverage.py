@@ -45,7 +45,6 @@ UNREACHABLE_IN = {
         r"second trip in \w+: for \(uint16_t tile": "its online kernel takes one row at a time",
         r"full_load.h:\d+: second trip in WriteHidden": "its one chunk is the whole row",
         r"second trip in Process: .*round <": "teams that take turns differ by one row at most",
-        r"attempt < 2 &&": "no launch found takes this way out of the search, which only chooses among plans that fit",
     },
 }
 LOOP = re.compile(r"^( *)((?:for|while) \((?:[^{}\n]|\n(?= *[^ }])|\{[^\n]*\})*?\) \{)$", re.MULTILINE)

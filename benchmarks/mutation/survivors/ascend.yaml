@@ -2,7 +2,7 @@
 # An entry has `functions`, `reason`, and usually `line` and `becomes`: parts of the old and the new line.
 
 # The tiling's search. Whatever it picks has passed `Fits`, so it is right, though it may be slower.
-- functions: [Cycles, FullLoadCycles, OnlineCycles, LeastOnlineCycles, OnlineLineCycles, VectorCycles, PassOf, ReadOnce, WriteBackCycles]
+- functions: [Cycles, FullLoadCycles, OnlineCycles, TwoBufferCycles, VectorCycles, PassOf, ReadOnce, WriteBackCycles]
   reason: The estimate of time only chooses among plans that fit.
 - functions: [""]
   line: LAUNCH_CYCLES =
