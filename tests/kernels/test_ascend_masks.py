@@ -77,3 +77,14 @@ def test_the_tiling_refuses_columns(name):
     rows, columns = program.tile([(Shape(4, 9, 1), *job), (Shape(4, 9, 2), *job)])
     assert rows.cores > 0
     assert columns.cores == 0
+
+
+def test_a2_does_not_compute_the_padding_of_short_rows():
+    program = kernel("log_softmax")
+
+    def cycles(keys):
+        platform, scalars = Platform(program.chip.ub_size, 1), masks.layout((256, 1, keys), (keys,))
+        launch = program.launch(program.spec.dtypes[0], Shape(256, keys, 1), platform, scalars=scalars)
+        return launch.counts.vector_cycles
+
+    assert cycles(80) < 0.85 * cycles(128)
