@@ -114,13 +114,13 @@ def online(machine: Machine) -> Columns:
         "Softmax, ARA online: vendor's / ours": _speedup(results),
         "The same for the 950's rows with A0 > 1": _speedup(results, in_doubt=True),
     }
-    return _columns(results, means).without("kernel", "vendor's us")
+    return _columns(results, means).without("kernel", "limited by", "vendor's us")
 
 
 def cross_entropy(machine: Machine) -> Columns:
     results = predict(Meter(spec_named("cross_entropy"), machine.chip), machine)
     means = {"Cross entropy: ours / a copy": _over_a_copy(results), CROSS_ENTROPY: _speedup(results)}
-    return _columns(results, means).without("kernel")
+    return _columns(results, means).without("kernel", "limited by")
 
 
 def backward(machine: Machine) -> Columns:
