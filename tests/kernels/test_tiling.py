@@ -124,6 +124,19 @@ def test_auto_makes_the_obvious_choices(name, target):
     assert holds(launch.tiling), launch.tiling
 
 
+def test_a2_leaves_short_rows_unpadded_only_if_they_need_padding():
+    jobs = [(Shape(100_000, r, 1), 0, Platform.of(CHIPS["ascend910b"])) for r in (67, 128)]
+    assert [launch.tiling["unpadded"] for launch in built("ascend910b", "ARA", "auto").tile(jobs)] == [1, 0]
+
+
+@pytest.mark.full
+def test_a2_groups_long_rows_of_a_loss_but_can_skip_each_row_of_a_vocabulary():
+    jobs = [(Shape(4096, r, 1), 2, Platform.of(CHIPS["ascend910b"])) for r in (16384, 32000)]
+    long, vocabulary = (launch.tiling for launch in program(shipped("cross_entropy"), "ascend910b").tile(jobs))
+    assert long["tilesPerGroup"] > 1 and long["rChunkFactor"] < 16384
+    assert vocabulary["tilesPerGroup"] == 1 and vocabulary["skipsIgnored"]
+
+
 def test_a_narrow_tile_of_ara_online_is_as_wide_as_its_columns():
     jobs = [(Shape(1024, 49, a0), 2, Platform.of(ASCEND950)) for a0 in (3, 32)]
     assert [launch.tiling["tileA0Len"] for launch in built("ascend950").tile(jobs)] == [16, 32]
