@@ -81,6 +81,7 @@ def geometry_checks(program: AscendProgram, pair: AnyPair, budget: int = GEOMETR
     for name, chosen in {
         "each kind of tiling, UB full": geometry.tightened(program, pair, geometry.choose(taken, budget)),
         "a short last team": geometry.with_a_short_team(taken),
+        "a spare core": geometry.with_a_spare_core(taken),
         "L2 bypassed": geometry.bypassing_l2(taken),
         "long padded tiles": geometry.with_long_padded_tiles(taken),
         "long unpadded rows": geometry.with_long_unpadded_rows(taken),

@@ -212,6 +212,12 @@ def with_a_short_team(taken: Sequence[Trial]) -> list[Trial]:
     return list(cheapest.values())
 
 
+def with_a_spare_core(taken: Sequence[Trial]) -> list[Trial]:
+    """A caller of a named online or recompute kernel may launch more cores than its tiling uses."""
+    found = [t for t in taken if "rChunkTotalLoop" in t.launch.tiling and t.launch.cores < t.platform.cores]
+    return [replace(t, changes={"launched": t.platform.cores}) for t in sorted(found, key=lambda t: t.work)[:1]]
+
+
 def bypassing_l2(taken: Sequence[Trial]) -> list[Trial]:
     """A tiling asks for that only within a range of large sizes, so these are small ones with the switch set."""
     cheapest: dict[object, Trial] = {}

@@ -40,6 +40,7 @@ UNREACHABLE_IN = {
     **dict.fromkeys(["AR online", "AR full_load", "AR recompute"], IN_ROWS),
     **dict.fromkeys(["log_prob", "cross_entropy"], IN_FUSED_OPS),
     "logsumexp": IN_FUSED_OPS | {r"910b/backward/.* in AddJumps": "only the table of rows has a jump of 0"},
+    "backward": {r"910b/backward/.* branch 3 in Sweep: const bool alongTiles": "`replaced` leaves no room for that"},
     "attention": {
         **IN_ROWS,
         r"second trip in \w+: for \(uint16_t tile": "its online kernel takes one row at a time",

@@ -20,7 +20,8 @@ class SoftmaxPlan(Plan):
     def buffers(self, schedule: Schedule) -> Table:
         slots = Slots.TILED if self.schedules == (Schedule.FULL_LOAD,) else Slots.DOUBLE
         inputs, output = self._inputs(Slots.RING if schedule is Schedule.AUTO else slots), self._output(slots)
-        others = [*self._of_statistics(schedule), *self._of_schedule(schedule), *self._flags(), *self._scratch()]
+        own = [*self._of_statistics(schedule), *self._of_schedule(schedule), *self._flags(schedule)]
+        others = [*own, *self._scratch()]
         if not self.chip.needs_scratch:
             return Table((inputs, *others, output))
         wide = Need.WIDE_OR_PACKED if self.packs else Need.WIDE
@@ -42,9 +43,10 @@ class SoftmaxPlan(Plan):
         elif self.packs:
             yield self._packed()
 
-    def _flags(self) -> Iterator[Buffer]:
+    def _flags(self, schedule: Schedule) -> Iterator[Buffer]:
         if self.spec.saves_replaced:
-            length = Length.SECTIONS if self.packs and self.chip.section_align > 1 else Length.STATS
+            may_pack = self.packs and schedule is Schedule.FULL_LOAD
+            length = Length.SECTIONS if may_pack and self.chip.section_align > 1 else Length.STATS
             position = "VECIN" if self.backward else "VECOUT"
             yield Buffer("replacedQueue", "`replaced`, as it is copied", length, position=position, slots=Slots.ONE)
             yield Buffer("replacedBuf", "`replaced`, in the order of the statistics", length, shared=True)
