@@ -27,10 +27,6 @@ PARTS: dict[str, Callable[[Machine], Columns]] = {
 }
 USUAL = ["softmax", "online", "cross_entropy", "masks"]
 ONLY_PRINTED = ["backward"]
-GOALS = {
-    "ascend950": {vendor.OVER_A_COPY: 1.05, vendor.SOFTMAX: 1.25, vendor.CROSS_ENTROPY: 2, attention.SHORT_ROWS: 1.5},
-    "ascend910b": {vendor.OVER_A_COPY: 1.25, vendor.SOFTMAX: 2.5, vendor.CROSS_ENTROPY: 3, attention.SHORT_ROWS: 1.5},
-}
 PAGE = ROOT / "docs/performance.md"
 
 
@@ -45,16 +41,17 @@ def report(parts: dict[str, Callable[[Machine], Columns]], machines: list[Machin
         for machine, columns in found.items():
             means[machine] |= columns.means
 
-    with_goals, without = {}, {}
-    for machine, own in means.items():
-        title, goals = machine.chip.title, GOALS[machine.chip.target]
-        with_goals[title] = Columns(["mean", "goal"], {row: [mean, goals.get(row, "")] for row, mean in own.items()})
-        without[title] = Columns(["mean"], {row: [mean] for row, mean in own.items()})
+    summary = side_by_side(
+        {
+            machine.chip.title: Columns(["mean"], {row: [mean] for row, mean in own.items()})
+            for machine, own in means.items()
+        }
+    )
     if any(means.values()):
-        print(f"## summary\n\n{side_by_side(with_goals)}")
+        print(f"## summary\n\n{summary}")
     if write:
         for page in PAGE, ROOT / "README.md":
-            renew(page, "summary", side_by_side(without))
+            renew(page, "summary", summary)
 
 
 parser = ArgumentParser("python -m benchmarks", description=__doc__)

@@ -19,7 +19,6 @@ KINDS: dict[str, dict[str, object]] = {
     "added mask": {"scale": True, "mask": "add"},
     "causal": {"scale": True, "causal": True},
 }
-SHORT_ROWS = "Short masked rows / plain softmax"
 
 
 def _times_us(machine: Machine, keys: dict[str, object]) -> list[float]:
@@ -41,4 +40,4 @@ def table(machine: Machine) -> Columns:
         rows[str(list(sizes))] = [f"{plain:.1f}", *(f"{time / plain:.2f}" for time in others)]
         short += [time / plain for time in others if sizes in SHORT]
     mean = f"{geometric_mean(short):.2f} ({len(short)}; {max(short):.2f})"
-    return Columns(["plain us", *KINDS], rows, {SHORT_ROWS: mean})
+    return Columns(["plain us", *KINDS], rows, {"Short masked rows / plain softmax": mean})

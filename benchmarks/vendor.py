@@ -20,10 +20,6 @@ from codegen.explain.measure import Figures, Meter
 from codegen.machines import TABLES, Machine
 from codegen.socs import machine_of
 
-OVER_A_COPY = "Softmax, `auto`: ours / a copy"
-SOFTMAX = "Softmax, `auto`: vendor's / ours"
-CROSS_ENTROPY = "Cross entropy: vendor's / ours"
-
 
 class Timing(NamedTuple):
     shape: Shape
@@ -98,8 +94,8 @@ def softmax(machine: Machine, sources: Path | None = None) -> Columns:
     spec, chip = spec_named("auto"), machine.chip
     results = predict(Meter(spec, chip, read_sources(spec, chip.target, sources) if sources else None), machine)
     means = {
-        OVER_A_COPY: _over_a_copy(results),
-        SOFTMAX: _speedup(results),
+        "Softmax, `auto`: ours / a copy": _over_a_copy(results),
+        "Softmax, `auto`: vendor's / ours": _speedup(results),
         "The same on the 950's rows with A0 > 1": _speedup(results, in_doubt=True),
     }
     return _columns(results, means)
@@ -119,7 +115,7 @@ def online(machine: Machine) -> Columns:
 
 def cross_entropy(machine: Machine) -> Columns:
     results = predict(Meter(spec_named("cross_entropy"), machine.chip), machine)
-    means = {"Cross entropy: ours / a copy": _over_a_copy(results), CROSS_ENTROPY: _speedup(results)}
+    means = {"Cross entropy: ours / a copy": _over_a_copy(results), "Cross entropy: vendor's / ours": _speedup(results)}
     return _columns(results, means).without("kernel", "limited by")
 
 
