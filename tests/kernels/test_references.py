@@ -89,7 +89,7 @@ def test_a_comparison_takes_the_rounded_answer_and_nothing_that_is_a_little_off(
     every = [case.inputs() for case in cases.hard(spec, pair, Steps(8, 8)) if case.shape.size < 1000]
     for inputs in [*every, *cases.varied(spec, pair, Shape(12, 70, 1))]:
         want = reference.expected(spec, pair, inputs)
-        got = {name: rounded(array, DType.FP32) for name, array in want.items() if name != "bound"}
+        got = {name: rounded(array, DType.FP32) for name, array in want.items() if not name.endswith("bound")}
         assert reference.compare(spec, pair, got, want).passed
     for name, array in got.items():
         assert not reference.compare(spec, pair, got | {name: array * np.float64(1.0002)}, want).passed, name

@@ -11,33 +11,36 @@ REMEMBERING = """
 #include "host/launch.asc"
 using namespace softmax_launch;
 
-size_t Flags(int64_t rows)
+// A team shares each long row, so the workspace grows with the cores.
+size_t Workspace(int64_t rows, int64_t r = 1 << 20)
 {
     size_t bytes = 0;
-    return adjust_softmax_res_fp32_flags({rows, 16, 1}, &bytes) == Status::OK ? bytes : 0;
+    return softmax_auto_fp32_workspace({rows, r, 1}, &bytes) == Status::OK ? bytes : SIZE_MAX;
 }
 
 int main()
 {
-    model::platform.cores = 8;
     for (int round = 0; round < 3; ++round) {
         for (int64_t rows = 1; rows <= 8; ++rows) {
-            assert(Flags(rows) == size_t(32 * rows));
+            assert(Workspace(rows) > 0);
         }
     }
     assert(tilings == 8);
 
+    const size_t ofAllCores = Workspace(1);
+    const auto platform = model::platform;
     model::platform.cores = 2;
-    assert(Flags(8) == 2 * 32);
-    const int64_t ubSize = model::platform.ubSize;
+    assert(Workspace(1) < ofAllCores);
+    model::platform = platform;
     model::platform.ubSize = 64;
-    assert(Flags(8) == 0);
-    model::platform.ubSize = ubSize;
+    assert(Workspace(1) == SIZE_MAX);
+    model::platform = platform;
 
-    model::platform.cores = 1000;
     for (int round = 0; round < 2; ++round) {  // more shapes than it remembers
-        for (int64_t rows = 1; rows <= 1000; ++rows) {
-            assert(Flags(rows) == size_t(32 * rows));
+        for (int64_t r = 10000; r <= 1000000; r += 10000) {
+            SoftmaxV2AutoTilingData fresh;
+            softmax_tiling::TilingAuto({1, r, 1, 0}, {platform.ubSize, platform.cores}, fresh);
+            assert(Workspace(1, r) == size_t(fresh.workspaceBytes));
         }
     }
 }
@@ -67,7 +70,7 @@ int main()
 
 
 def test_tilings_are_remembered_for_each_shape_and_platform(tmp_path):
-    spec = spec_of(op="adjust_softmax_res", dtypes="fp32", adjust="{from: lowest, to: 0}", targets="ascend950")
+    spec = spec_of(dtypes="fp32", targets="ascend950")
     for name, text in generate(spec).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
