@@ -51,7 +51,7 @@ EDITS = {
 }
 MORE_EDITS = {
     "the budget lacks the batch buffer": (AUTO, r"plan.chunks > BATCH_CHUNKS", "false", r"\[ub-exhausted\]"),
-    "the launcher's key is too short": (ONLINE, r"(key\{\s*.*)platform.ubSize", r"\g<1>1", "of the launcher"),
+    "the launcher's key is too short": (AUTO, r"(key\{\s*.*)platform.ubSize", r"\g<1>1", "of the launcher"),
     "the launcher swaps x and y": (ONLINE, r"Bytes\(x\), Bytes\(y\)", "Bytes(y), Bytes(x)", "of the launcher"),
     "a short last team skips its barriers": (AUTO, r"(\+\+\w+\) \{\s*)SyncAll\(\);", r"\1", r"\[hang\].*SyncAll"),
     "batches of chunks are copied, not merged": (
@@ -60,7 +60,7 @@ MORE_EDITS = {
         "CopyValues(total.max, batch.max, layout.stats); CopyValues(total.sum, batch.sum, layout.stats);",
         r"at index \[.*got .*wanted",
     ),
-    "the launcher's key lacks the cores": (ONLINE, r"(key\{\s*.*)platform.numBlocks", r"\g<1>1", r"\[launcher\]"),
+    "the launcher's key lacks the cores": (AUTO, r"(key\{\s*.*)platform.numBlocks", r"\g<1>1", r"\[launcher\]"),
     "the launcher drops the stream": (ONLINE, "0, stream>>>", "0, nullptr>>>", "caller's stream"),
     "dropped EnQue": (ONLINE, r"xQueue.EnQue\(x\);", "", r"\[queue-empty\] core 0 at dav310/\w+.h:\d+"),
     "dropped FreeTensor": (ONLINE, r"yQueue.FreeTensor\(y\);", "", r"\[never-freed\]"),
