@@ -6,7 +6,7 @@ fact, and then each pair of facts.
 """
 
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations, islice, product
@@ -212,10 +212,15 @@ def with_a_short_team(taken: Sequence[Trial]) -> list[Trial]:
     return list(cheapest.values())
 
 
+def _cheapest(trials: Iterable[Trial]) -> list[Trial]:
+    """The one with the least work, or none if there is none."""
+    return heapq.nsmallest(1, trials, key=lambda trial: trial.work)
+
+
 def with_a_spare_core(taken: Sequence[Trial]) -> list[Trial]:
     """A caller of a named online or recompute kernel may launch more cores than its tiling uses."""
     found = [t for t in taken if "rChunkTotalLoop" in t.launch.tiling and t.launch.cores < t.platform.cores]
-    return [replace(t, changes={"launched": t.platform.cores}) for t in sorted(found, key=lambda t: t.work)[:1]]
+    return [replace(t, changes={"launched": t.platform.cores}) for t in _cheapest(found)]
 
 
 def bypassing_l2(taken: Sequence[Trial]) -> list[Trial]:
@@ -234,7 +239,7 @@ def with_long_padded_tiles(taken: Sequence[Trial]) -> list[Trial]:
         rows, line = field.get("rChunkFactor", 0), max(field.get("rowsPerLine", 64), 1)  # a line of [A, R] is a vector
         return field.get("tilesPerGroup", 1) > 1 and rows % line > 0 and rows * field.get("tileA0Len", 1) > 2048
 
-    return sorted((trial for trial in taken if is_one(trial.launch.tiling)), key=lambda trial: trial.work)[:1]
+    return _cheapest(trial for trial in taken if is_one(trial.launch.tiling))
 
 
 def with_long_unpadded_rows(taken: Sequence[Trial]) -> list[Trial]:
@@ -246,8 +251,7 @@ def with_long_unpadded_rows(taken: Sequence[Trial]) -> list[Trial]:
         is_grouped = "unpadded" in field and field["tilesPerGroup"] > 8 and not field["packed"]
         return is_grouped and a0 == 1 and r in range(65, 256, 2)
 
-    found = sorted(filter(is_one, taken), key=lambda trial: trial.work)
-    return [replace(trial, changes={"unpadded": 1}) for trial in found[:1]]
+    return [replace(trial, changes={"unpadded": 1}) for trial in _cheapest(filter(is_one, taken))]
 
 
 def with_a_cut_group(taken: Sequence[Trial]) -> list[Trial]:
@@ -257,7 +261,7 @@ def with_a_cut_group(taken: Sequence[Trial]) -> list[Trial]:
         field, (_, r, a0) = trial.launch.tiling.get, trial.shape
         return a0 == 1 and field("rChunkFactor", r) < r and field("tilesPerCore", 0) % field("tilesPerGroup", 1) > 0
 
-    return sorted(filter(is_one, taken), key=lambda trial: trial.work)[:1]
+    return _cheapest(filter(is_one, taken))
 
 
 def with_several_hidden_chunks(program: AscendProgram, pair: AnyPair) -> list[Trial]:
